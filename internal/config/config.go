@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser/lexer"
-
 	"example.com/tidemark/internal/record"
 )
 
@@ -91,12 +88,6 @@ type Deletes struct {
 	Soft   string // The column that marks the row as deleted.
 }
 
-// Expression is the text of an expression, not yet compiled.
-type Expression struct {
-	Source string
-	Place  Place
-}
-
 // Assignment gives a column its value. Exactly one of Expression and Constant is set.
 type Assignment struct {
 	Column     string
@@ -148,23 +139,4 @@ func (d *Destination) Fingerprint() string {
 	slices.Sort(parts)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(sum[:16])
-}
-
-// tokens returns the expression without its spacing, comments and choice of quotes.
-func (e *Expression) tokens() []string {
-	tokens, err := lexer.Lex(file.NewSource(e.Source))
-	if err != nil {
-		return []string{e.Source}
-	}
-	var words []string
-	for _, token := range tokens {
-		switch token.Kind {
-		case lexer.EOF:
-		case lexer.String, lexer.Bytes:
-			words = append(words, `"`+token.Value)
-		default:
-			words = append(words, token.Value)
-		}
-	}
-	return words
 }

@@ -57,7 +57,7 @@ func ParseConnection(name, rawURL, baseDir string) (*Connection, error) {
 // setURL's errors quote nothing but the scheme: in a malformed URL any part may be the password.
 func (c *Connection) setURL(raw, baseDir string) *Error {
 	fail := func(cause, remedy string) *Error {
-		return &Error{c.Place, fmt.Sprintf("connection %q: %s", c.Name, cause), remedy}
+		return &Error{c.Place, fmt.Sprintf("connection %s: %s", quote(c.Name), cause), remedy}
 	}
 	spelling, rest, found := strings.Cut(raw, ":")
 	spelling = strings.ToLower(spelling)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -75,3 +76,29 @@ func editDistance(a, b []rune) int {
 }
 
 func didYouMean(word string) string { return fmt.Sprintf("did you mean %q?", word) }
+
+// suggest returns a remedy that names the nearest candidate, or else the fallback.
+func suggest(word string, candidates []string, fallback string) string {
+	if near := Nearest(word, candidates); near != "" {
+		return didYouMean(near)
+	}
+	return fallback
+}
+
+var credentials = regexp.MustCompile(`://|:\S*@|(?i:password|pwd)=`)
+
+func mayHoldPassword(text string) bool { return credentials.MatchString(text) }
+
+// quote is how text from the file enters a message: shortened, and left out if it looks like a URL.
+func quote(text string) string {
+	if mayHoldPassword(text) {
+		return "(not shown: it may hold a password)"
+	}
+	if runes := []rune(text); len(runes) > 80 {
+		text = string(runes[:80]) + "…"
+	}
+	if strings.Contains(text, `"`) {
+		return fmt.Sprintf("%#q", text)
+	}
+	return fmt.Sprintf("%q", text)
+}
