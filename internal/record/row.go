@@ -100,3 +100,13 @@ func (v Value) appendIdentity(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(text)))
 	return append(dst, text...)
 }
+
+// Whole reports whether every part of the key is present. Only such a key identifies a row.
+func (k Key) Whole() bool {
+	for _, v := range k {
+		if !v.Present() {
+			return false
+		}
+	}
+	return true
+}
