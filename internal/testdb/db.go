@@ -1,11 +1,9 @@
 package testdb
 
 import (
-	"context"
 	"database/sql"
 	"net/url"
 	"testing"
-	"time"
 )
 
 // null is how Rows and Value show NULL.
@@ -98,14 +96,12 @@ func (db *DB) drop() {
 	if s.process == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	if err := s.flavor.dropDatabase(ctx, s.admin, db.Name); err != nil {
+	if err := s.DropDatabase(db.Name); err != nil {
 		db.t.Errorf("testdb: drop database %s: %v", db.Name, err)
 	}
 	for _, name := range db.users {
 		// A user with rights in another database stays until the server goes.
-		_, _ = s.admin.ExecContext(ctx, "DROP USER "+name)
+		_, _ = s.admin.Exec("DROP USER "+name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 )
 
 const (
@@ -171,6 +172,13 @@ func (s *Server) NewDB(t testing.TB) *DB {
 	db := &DB{Engine: s.Engine, Name: name, URL: s.URL(name), SQL: pool, Server: s, t: t}
 	t.Cleanup(db.drop)
 	return db
+}
+
+// DropDatabase drops a database with its sessions and replication slots.
+func (s *Server) DropDatabase(name string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	return s.flavor.dropDatabase(ctx, s.admin, name)
 }
 
 // Log returns what the server has logged so far.

@@ -169,8 +169,10 @@ func TestProxy(t *testing.T) {
 		}
 		for name, breakIt := range map[string]func(){"frozen": proxy.Freeze, "cut": proxy.Cut} {
 			breakIt()
-			if ask(100*time.Millisecond) == nil || ask(100*time.Millisecond) == nil {
-				t.Errorf("an answer came through while %s", name)
+			for _, connection := range []string{"an old", "a new"} {
+				if ask(100*time.Millisecond) == nil {
+					t.Errorf("%s connection got an answer while %s", connection, name)
+				}
 			}
 			proxy.Restore()
 			mustAnswer()
