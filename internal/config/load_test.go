@@ -271,8 +271,8 @@ func FuzzParse(f *testing.F) {
 
 func TestExpressionTextAndLinesSurviveYAML(t *testing.T) {
 	for typed, want := range map[string]string{
-		"a == \"x\ty\"":                  "a == \"x\ty\"",
-		"a\tin b":                        "a\tin b",
+		"'a == \"x\ty\"'":                "a == \"x\ty\"",
+		"a\t# why":                       "a",
 		"a == \"x  y\"   # why":          `a == "x  y"`,
 		"-a > 1 && !b":                   "-a > 1 && !b",
 		`row["é, ü"] in [1, 2]`:          `row["é, ü"] in [1, 2]`,

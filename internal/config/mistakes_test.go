@@ -45,6 +45,7 @@ var mistakes = map[string]string{
 	"yaml: deep dashes":     strings.Repeat("- ", 100_000) + "a",
 	"yaml: tab":             "connections:\n\terp: sqlite:a\n",
 	"yaml: tab after space": withBroadcast("from: erp/a", "\tto: shop"),
+	"yaml: tab in a value":  withDestination("where: a\tin b"),
 	"yaml: repeated key":    withDestination("mode: insert", "mode: update", "start: then"),
 	"yaml: tag":             withDestination("where: ! deleted  # hide them"),
 	"yaml: joined tag":      withDestination(`where: !deleted && a == 'x'`),

@@ -91,6 +91,12 @@ func (r *reader) checkTokens(tokens token.Tokens) {
 		case token.TagType:
 			r.fail(r.line(t.Position.Line), "YAML reads a value that starts with ! as a tag, and tags are not allowed",
 				r.quoteRemedy(t.Position.Line))
+		case token.StringType:
+			// The parser would drop the tab without a word.
+			inBlock := t.Prev != nil && (t.Prev.Type == token.LiteralType || t.Prev.Type == token.FoldedType)
+			if !inBlock && innerTab.MatchString(t.Origin) && !strings.Contains(t.Value, "\t") {
+				r.fail(r.line(t.Position.Line), "a value without quotes holds a tab", "use a space, or "+r.quoteRemedy(t.Position.Line))
+			}
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
@@ -119,6 +125,7 @@ func (r *reader) tooDeep(place Place) {
 
 var (
 	tabIndent     = regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	innerTab      = regexp.MustCompile(`\S *\t[ \t]*\S`)
 	keyAndValue   = regexp.MustCompile(`^[\s-]*([^\s:'"{\[][^:]*):\s+(\S.*)$`)
 	needsQuotes   = regexp.MustCompile("^[\"'!&*@`%|>?,]|: |:$")
 	variableInSet = regexp.MustCompile(`(^|\s)[{\[][^"']*\$\{`)
