@@ -51,7 +51,7 @@ func (e *Expression) parse() (ast.Node, *Error) {
 	if err != nil {
 		return nil, e.syntaxError(err)
 	}
-	text, numbers := []rune(e.Source), exactNumbers{}
+	text, restorer := []rune(e.Source), numberRestorer{numbers: map[int]json.Number{}}
 	for _, token := range tokens {
 		if token.Kind != lexer.Number || !decimalLiteral.MatchString(token.Value) {
 			continue
@@ -60,7 +60,7 @@ func (e *Expression) parse() (ast.Node, *Error) {
 		if err != nil || max(number.Exponent, -number.Exponent) > maxLiteralExponent {
 			return nil, &Error{e.Place, "the number " + quote(token.Value) + " is out of range", "keep its exponent within ±1000"}
 		}
-		numbers[token.From] = json.Number(number.Text('f'))
+		restorer.numbers[token.From] = json.Number(number.Text('f'))
 		// The parser refuses what fits neither int64 nor float64, so it sees a zero instead.
 		if !number.IsZero() && number.NumDigits()+int64(number.Exponent) > 18 {
 			copy(text[token.From:token.To], []rune(strings.Repeat("0", token.To-token.From)))
@@ -72,20 +72,34 @@ func (e *Expression) parse() (ast.Node, *Error) {
 	if err != nil {
 		return nil, e.syntaxError(err)
 	}
-	ast.Walk(&tree.Node, numbers)
+	if ast.Walk(&tree.Node, &restorer); restorer.visits > maxExpressionNodes {
+		return nil, e.tooManyParts()
+	}
 	return tree.Node, nil
 }
 
-// exactNumbers puts numbers back into a tree, by their offset in the source.
-type exactNumbers map[int]json.Number
+// numberRestorer puts numbers back into a tree, and counts its nodes.
+type numberRestorer struct {
+	numbers map[int]json.Number // By their offset in the source.
+	visits  int
+}
 
-func (numbers exactNumbers) Visit(node *ast.Node) {
+func (r *numberRestorer) Visit(node *ast.Node) {
+	// The middle of a < b < c is in the tree twice, and nesting compounds that. Cutting
+	// off what has been visited is the only way to end such a walk.
+	if r.visits++; r.visits > maxExpressionNodes {
+		*node = &ast.NilNode{}
+	}
 	switch (*node).(type) {
 	case *ast.IntegerNode, *ast.FloatNode:
-		if number, found := numbers[(*node).Location().From]; found {
+		if number, found := r.numbers[(*node).Location().From]; found {
 			ast.Patch(node, &ast.ConstantNode{Value: number})
 		}
 	}
+}
+
+func (e *Expression) tooManyParts() *Error {
+	return &Error{e.Place, fmt.Sprintf("the expression has more than %d parts", maxExpressionNodes), "shorten it"}
 }
 
 func (e *Expression) syntaxError(err error) *Error {
@@ -96,7 +110,7 @@ func (e *Expression) syntaxError(err error) *Error {
 	remedy := "see docs/expressions.md; if it holds \" #\", YAML needs the whole value in quotes"
 	switch {
 	case strings.Contains(message, "exceeds maximum"):
-		return &Error{e.Place, fmt.Sprintf("the expression has more than %d parts", maxExpressionNodes), "shorten it"}
+		return e.tooManyParts()
 	case mayHoldPassword(e.Source):
 		message = "bad syntax"
 	case sqlWords.MatchString(e.Source):

@@ -94,6 +94,7 @@ var mistakes = map[string]string{
 	"expression: cut by comment":  withDestination(`where: a == "x #1"`),
 	"expression: secret variable": withDestination("where: a ${SECRET}"),
 	"expression: huge number":     withDestination("where: a > 1e99999"),
+	"expression: nested chains":   withDestination("where: " + strings.Repeat("1 < (", 80) + "a" + strings.Repeat(") < 2", 80)),
 	"expression: too long":        withDestination("where: " + strings.Repeat("a+", 40_000) + "a"),
 	"expression: too many parts":  withDestination("where: " + strings.Repeat("a+", 6000) + "a"),
 }
