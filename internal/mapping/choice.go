@@ -15,7 +15,8 @@ func (c *compiler) either(a, b *term) (*term, error) {
 	if !related && !a.loose() && !b.loose() {
 		return nil, c.fail(fmt.Sprintf("the result would be either %s or %s", a, b), convertRemedy)
 	}
-	return &term{kinds: both, items: a.itemKinds() | b.itemKinds()}, nil
+	isJSON := a.isJSON && (b.isJSON || b.kinds.within(container)) || b.isJSON && a.kinds.within(container)
+	return &term{kinds: both, items: a.itemKinds() | b.itemKinds(), isJSON: isJSON}, nil
 }
 
 func (c *compiler) coalesce(a, b *term) (*term, error) {

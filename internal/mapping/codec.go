@@ -51,7 +51,7 @@ func (f *frame) encode(v value, column record.Kind) (record.Value, error) {
 	switch {
 	case v.kind == null:
 		return record.Value{Kind: record.Null}, nil
-	case column == record.JSON || v.kind.is(list|document):
+	case column == record.JSON || v.kind.is(container):
 		f.scratch, err = f.appendJSON(f.scratch[:0], v)
 		return record.Value{Kind: record.JSON, Bytes: f.scratch}, err
 	case column == record.Int && v.kind == integer && v.big != nil:

@@ -85,7 +85,7 @@ func (c *compiler) in(node *ast.BinaryNode) (*term, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !collection.mayBe(list | document) {
+	if !collection.mayBe(container) {
 		return nil, c.fail(cannotApply("in", sought, collection).Error(), `give it a list, as in x in [1, 2]; for text write a contains "b"`)
 	}
 	return c.fold(&term{kinds: boolean, eval: func(f *frame) (value, error) {

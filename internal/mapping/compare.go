@@ -17,7 +17,7 @@ func ordered(a, b kind) bool {
 }
 
 // equatable reports whether values of two single kinds can be equal.
-func equatable(a, b kind) bool { return ordered(a, b) || (a | b).within(list|document) }
+func equatable(a, b kind) bool { return ordered(a, b) || (a | b).within(container) }
 
 // compare orders values that are not NULL. Text that meets a moment or a time is read as one.
 func (f *frame) compare(a, b value) (int, error) {

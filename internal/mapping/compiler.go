@@ -18,6 +18,7 @@ import (
 type term struct {
 	kinds    kind // What it may give, besides NULL.
 	items    kind // What the items may be, where it is known to give a list.
+	isJSON   bool // It is the whole value of a JSON column, so even a scalar is written as JSON.
 	eval     func(*frame) (value, error)
 	constant *value    // Set where it is the same for every row.
 	variable *variable // Set where it only reads a column or a field of the error.

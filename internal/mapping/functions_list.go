@@ -6,8 +6,6 @@ import (
 	"unicode/utf8"
 )
 
-const container = list | document
-
 var listFunctions = map[string]function{
 	"len":    {takes: []kind{text | binary | container}, gives: integer, call: length},
 	"..":     {takes: []kind{integer, integer}, gives: list, items: integer, call: integerRange},

@@ -96,7 +96,7 @@ func extreme(direction int) function {
 		}
 		return found, nil
 	}
-	return function{takes: []kind{sortable | list | document}, variadic: true, infer: infer, call: best}
+	return function{takes: []kind{sortable | container}, variadic: true, infer: infer, call: best}
 }
 
 // convertToInt drops the fraction of a number. Text must be a whole number.

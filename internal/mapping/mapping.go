@@ -119,7 +119,9 @@ func compileAssignment(a config.Assignment, names scope) (field, error) {
 	if err != nil {
 		return f, err
 	}
-	f.column.Type = p.kinds.columnType()
+	if f.column.Type = p.kinds.columnType(); p.isJSON {
+		f.column.Type = record.TypeOf(record.JSON)
+	}
 	switch {
 	case p.variable != nil && p.variable.source >= 0:
 		f.copyOf, f.column = p.variable.source, names.source.Columns[p.variable.source]

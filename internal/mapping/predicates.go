@@ -14,7 +14,7 @@ func (c *compiler) predicate(name string, arguments []ast.Node) (*term, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !collection.mayBe(list | document) {
+	if !collection.mayBe(container) {
 		return nil, c.fail(fmt.Sprintf("%s() takes a list, not %s", name, collection), "give it a list or a JSON array")
 	}
 	itemSlot, unbindItem := c.bind("#", collection.itemKinds(), anything)

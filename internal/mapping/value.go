@@ -29,12 +29,13 @@ const (
 	list
 	document // A JSON object or array.
 
-	null     kind = 0
-	exact         = integer | decimal
-	number        = exact | float
-	moment        = date | timestamp | instant
-	anything      = document<<1 - 1
-	anyJSON       = boolean | exact | text | document
+	null      kind = 0
+	exact          = integer | decimal
+	number         = exact | float
+	moment         = date | timestamp | instant
+	container      = list | document
+	anything       = document<<1 - 1
+	anyJSON        = boolean | exact | text | document
 )
 
 var kindNames = map[kind]string{
@@ -93,7 +94,7 @@ func (k kind) columnType() record.Type {
 		span := record.TypeOf(record.Time)
 		span.Span = true
 		return span
-	case k != null && k.within(list|document):
+	case k != null && k.within(container):
 		return record.TypeOf(record.JSON)
 	case k == number:
 		// It comes from a column of no fixed type, whose integers must not become floats.

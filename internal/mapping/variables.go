@@ -60,7 +60,7 @@ func (c *compiler) let(node *ast.VariableDeclaratorNode) (*term, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &term{kinds: body.kinds, items: body.items, eval: func(f *frame) (_ value, err error) {
+	return &term{kinds: body.kinds, items: body.items, isJSON: body.isJSON, eval: func(f *frame) (_ value, err error) {
 		if f.locals[slot], err = named.eval(f); err != nil {
 			return value{}, err
 		}
@@ -138,8 +138,8 @@ func columnTerm(column record.Column, index int, mapped bool) *term {
 	if mapped {
 		v.source = -1
 	}
-	padded := column.Type.Padded
-	return &term{kinds: kindOfColumn(column.Type), variable: v, eval: func(f *frame) (value, error) {
+	padded, isJSON := column.Type.Padded, column.Type.Kind == record.JSON
+	return &term{kinds: kindOfColumn(column.Type), isJSON: isJSON, variable: v, eval: func(f *frame) (value, error) {
 		row := f.source
 		if mapped {
 			row = f.mapped
@@ -197,7 +197,7 @@ func (c *compiler) builtInMember(owner string, property ast.Node) (t *term, foun
 		}
 	case slices.Contains(fields, field):
 		t = c.field(owner + "." + field)
-	case c.column(owner) != nil:
+	case c.column(owner) != nil && c.column(owner).mayBe(document):
 		return nil, false, nil
 	case owner == "change" && field == "manual":
 		err = c.fail("this version does not support change.manual", "remove it")
