@@ -101,7 +101,7 @@ func (db *DB) drop() {
 	}
 	for _, name := range db.users {
 		// A user with rights in another database stays until the server goes.
-		_, _ = s.admin.Exec("DROP USER "+name)
+		_, _ = s.admin.Exec("DROP USER " + name)
 	}
 }
 
