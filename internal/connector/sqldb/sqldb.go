@@ -23,6 +23,8 @@ type Dialect struct {
 	Exact func(quoted string) string
 	// RowList goes before and after the rows of "(a, b) IN (…)".
 	RowList [2]string
+	// NoRowLists says that "(a, b) IN (…)" cannot be trusted to find the rows, or to use an index.
+	NoRowLists bool
 	// ComparesRows says that "(a, b) > (x, y)" uses an index.
 	ComparesRows bool
 	// KeysPerStatement bounds the keys in one IN list.

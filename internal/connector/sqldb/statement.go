@@ -93,6 +93,9 @@ func (s *Statement) Fetch(table *connector.Table, columns []int) []record.Type {
 
 // KeyIn appends a condition that holds for the rows with these keys, as the database compares them.
 func (s *Statement) KeyIn(table *connector.Table, keys []record.Key) *Statement {
+	if s.dialect.NoRowLists && len(table.Key) > 1 {
+		return s.anyKey(table, keys, false)
+	}
 	open, shut, list := "", "", [2]string{}
 	if len(table.Key) > 1 {
 		open, shut, list = "(", ")", s.dialect.RowList
@@ -104,6 +107,9 @@ func (s *Statement) KeyIn(table *connector.Table, keys []record.Key) *Statement 
 
 // KeyIs is KeyIn for keys that must match byte for byte.
 func (s *Statement) KeyIs(table *connector.Table, keys []record.Key) *Statement {
+	if s.dialect.NoRowLists && len(table.Key) > 1 {
+		return s.anyKey(table, keys, true)
+	}
 	s.KeyIn(table, keys)
 	if !slices.ContainsFunc(table.Key, func(column int) bool { return table.Traits[column].Inexact }) {
 		return s
@@ -125,6 +131,20 @@ func (s *Statement) KeyIs(table *connector.Table, keys []record.Key) *Statement 
 		}).Add(")")
 	})
 	return s.Add(s.dialect.RowList[1], ")")
+}
+
+// anyKey is KeyIn, or with exactly KeyIs, spelled "a = 1 AND b = 2 OR …".
+func (s *Statement) anyKey(table *connector.Table, keys []record.Key, exactly bool) *Statement {
+	return s.Add("(").Each(len(keys), " OR ", func(i int) {
+		s.Each(len(table.Key), " AND ", func(part int) {
+			column, v := table.Key[part], keys[i][part]
+			quoted := s.dialect.Quote(table.Columns[column].Name)
+			s.Add(quoted, " = ").Value(table, column, v)
+			if exactly && table.Traits[column].Inexact && v.Kind == record.Text {
+				s.Add(" AND ", s.dialect.Exact(quoted), " = ").Text(v.String())
+			}
+		})
+	}).Add(")")
 }
 
 func (s *Statement) key(table *connector.Table, key record.Key) *Statement {
