@@ -3,6 +3,7 @@ package sqldb
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -144,10 +145,12 @@ func (s *triggerStream) drain(ctx context.Context, emptied []string) error {
 	if err != nil || s.InOrder {
 		return err
 	}
-	for runs := range slices.Chunk(read, runsPerDelete) {
-		query := s.DB.SQL("DELETE FROM ").Name(s.changes).Add(" WHERE id <> ").Int(s.position.Anchor.ID).Add(" AND (")
-		query.Each(len(runs), " OR ", func(i int) { query.Add("id BETWEEN ").Int(runs[i].first).Add(" AND ").Int(runs[i].last) })
-		if err := s.delete(ctx, query.Add(")")); err != nil {
+	deletions := s.deletionsByRange(read)
+	if engine, picky := s.TriggerEngine.(EntryDeleter); picky {
+		deletions = s.deletionsByID(engine, read)
+	}
+	for query := range deletions {
+		if err := s.delete(ctx, query); err != nil {
 			return fmt.Errorf("delete the entries that were read: %w", err)
 		}
 	}
@@ -156,6 +159,42 @@ func (s *triggerStream) drain(ctx context.Context, emptied []string) error {
 		s.Tidy(ctx, s.capture.ID)
 	}
 	return nil
+}
+
+// deletionsByRange yields statements that delete the entries that were read, except the anchor.
+func (s *triggerStream) deletionsByRange(read []idRun) iter.Seq[*Statement] {
+	return func(yield func(*Statement) bool) {
+		for runs := range slices.Chunk(read, runsPerDelete) {
+			query := s.DB.SQL("DELETE FROM ").Name(s.changes).Add(" WHERE id <> ").Int(s.position.Anchor.ID).Add(" AND (")
+			query.Each(len(runs), " OR ", func(i int) { query.Add("id BETWEEN ").Int(runs[i].first).Add(" AND ").Int(runs[i].last) })
+			if !yield(query.Add(")")) {
+				return
+			}
+		}
+	}
+}
+
+// deletionsByID is deletionsByRange for an EntryDeleter.
+func (s *triggerStream) deletionsByID(engine EntryDeleter, read []idRun) iter.Seq[*Statement] {
+	return func(yield func(*Statement) bool) {
+		var ids []int64
+		for _, run := range read {
+			for id := run.first; id <= run.last; id++ {
+				if id != s.position.Anchor.ID {
+					ids = append(ids, id)
+				}
+				if len(ids) == entriesPerPage {
+					if !yield(engine.DeleteEntries(s.capture.ID, ids)) {
+						return
+					}
+					ids = ids[:0]
+				}
+			}
+		}
+		if len(ids) > 0 {
+			yield(engine.DeleteEntries(s.capture.ID, ids))
+		}
+	}
 }
 
 // trim deletes the entries behind the cursor. It gives way to the application: a failure only puts it off.

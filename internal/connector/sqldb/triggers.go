@@ -86,6 +86,12 @@ type TruncateBlind interface {
 	AllNew(ctx context.Context, session Session, id string, table *connector.Table, entries int64) (bool, error)
 }
 
+// EntryDeleter is a TriggerEngine whose DELETE of a range would wait for the uncommitted entries beside it.
+type EntryDeleter interface {
+	// DeleteEntries returns a statement that touches no entry but these.
+	DeleteEntries(id string, entries []int64) *Statement
+}
+
 // TriggerCapturer implements connector.Capturer on a TriggerEngine.
 type TriggerCapturer struct {
 	TriggerEngine
