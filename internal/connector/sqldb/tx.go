@@ -79,7 +79,21 @@ func (tx *Tx) guard(ctx context.Context, write connector.Write) error {
 
 // refuseReferred returns a record error if the reference points at one of the keys, or for nil at any row.
 func (tx *Tx) refuseReferred(ctx context.Context, table *connector.Table, reference connector.Reference, keys []record.Key) error {
-	s := tx.DB.SQL("SELECT 1 FROM ").Name(table.Path...).Add(" tidemark_parent WHERE EXISTS (SELECT 1 FROM ")
+	rows, err := Strings(ctx, tx.Session, tx.DB.SQL().Referred(table, reference, keys).Add(" LIMIT 1"))
+	if len(rows) > 0 {
+		return StillReferred(reference)
+	}
+	return err
+}
+
+// StillReferred is the refusal of a row that a Guard's reference points at.
+func StillReferred(reference connector.Reference) *record.Error {
+	return record.Errorf(record.ForeignKey, "rows of %s still refer to this row of %s", reference.Child, reference.Parent)
+}
+
+// Referred appends a query for the rows that a reference points at, among those with these keys or for nil among all.
+func (s *Statement) Referred(table *connector.Table, reference connector.Reference, keys []record.Key) *Statement {
+	s.Add("SELECT 1 FROM ").Name(table.Path...).Add(" tidemark_parent WHERE EXISTS (SELECT 1 FROM ")
 	s.Name(reference.ChildPath...).Add(" tidemark_child WHERE ").Each(len(reference.ChildColumns), " AND ", func(i int) {
 		s.Add("tidemark_parent.").Name(reference.ParentColumns[i]).Add(" = tidemark_child.").Name(reference.ChildColumns[i])
 	})
@@ -94,11 +108,7 @@ func (tx *Tx) refuseReferred(ctx context.Context, table *connector.Table, refere
 	if keys != nil {
 		s.Add(" AND ").KeyIs(table, keys)
 	}
-	rows, err := Strings(ctx, tx.Session, s.Add(" LIMIT 1"))
-	if len(rows) > 0 {
-		return record.Errorf(record.ForeignKey, "rows of %s still refer to this row of %s", reference.Child, table.Table)
-	}
-	return err
+	return s
 }
 
 // Try implements connector.Tx.
