@@ -100,22 +100,26 @@ func (e triggerEngine) Install(ctx context.Context, capture connector.Capture) e
 	if err != nil {
 		return err
 	}
-	var statements, creations []string
-	if changes, err := e.list(ctx, e.changes(capture.ID)); err != nil {
+	changes, err := e.list(ctx, e.changes(capture.ID))
+	if err != nil {
 		return err
-	} else if changes == nil {
-		statements = append(statements, createChanges(e.changes(capture.ID)))
+	}
+	var removals, creations []string
+	if changes == nil {
+		creations = append(creations, createChanges(e.changes(capture.ID)))
 	}
 	for _, trigger := range plan.all() {
-		if _, inForce := unwanted[trigger.triggerHead]; !inForce {
+		// Without the table of changes a trigger has logged nothing, for transactions that may still be open.
+		if _, inForce := unwanted[trigger.triggerHead]; inForce && changes != nil {
+			delete(unwanted, trigger.triggerHead)
+		} else {
 			creations = append(creations, trigger.create())
 		}
-		delete(unwanted, trigger.triggerHead)
 	}
 	for head := range unwanted {
-		statements = append(statements, head.drop())
+		removals = append(removals, head.drop())
 	}
-	return e.alter(ctx, append(statements, creations...)...)
+	return e.alter(ctx, append(removals, creations...)...)
 }
 
 func createChanges(changes place) string {
@@ -158,7 +162,7 @@ func (e triggerEngine) DeleteEntries(id string, entries []int64) *sqldb.Statemen
 }
 
 // AllNew implements sqldb.TruncateBlind. Entries have no index on their keys, so it groups both sides by a hash.
-func (e triggerEngine) AllNew(ctx context.Context, session sqldb.Session, id string, table *connector.Table, entries int64) (bool, error) {
+func (e triggerEngine) AllNew(ctx context.Context, session sqldb.Session, id string, table *connector.Table, entries, anchor int64) (bool, error) {
 	surplus, err := sqldb.Strings(ctx, session, e.SQL("SELECT 1 FROM ").Name(table.Path...).Add(" LIMIT 1 OFFSET ").Int(entries))
 	if len(surplus) > 0 || err != nil {
 		return false, err
@@ -168,7 +172,8 @@ func (e triggerEngine) AllNew(ctx context.Context, session sqldb.Session, id str
 	}
 	query := e.SQL("SELECT 1 FROM (SELECT ", hash(loggedKey(table, qualifiedBy("t"))), " AS hash, 0 AS logged FROM ").Name(table.Path...)
 	query.Add(" t UNION ALL SELECT ", hash(strings.Split(sqldb.KeyColumns("k", len(table.Key), ""), ", ")), ", 1 FROM ", e.changes(id).String())
-	query.Add(" WHERE tbl = ").Int(sqldb.Tag(table.Table)).Add(" AND op IN (").Text(sqldb.EntryInsert).Add(", ").Text(sqldb.EntryMove)
+	query.Add(" WHERE tbl = ").Int(sqldb.Tag(table.Table)).Add(" AND id <> ").Int(anchor)
+	query.Add(" AND op IN (").Text(sqldb.EntryInsert).Add(", ").Text(sqldb.EntryMove)
 	old, err := sqldb.Strings(ctx, session, query.Add(")) sides GROUP BY hash HAVING MAX(logged) = 0 LIMIT 1"))
 	return len(old) == 0, err
 }

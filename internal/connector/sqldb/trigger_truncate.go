@@ -86,7 +86,7 @@ func (r *snapshotRead) findTruncates(ctx context.Context, emptied []string) erro
 		if table == nil || r.position.Empty[table.Table] {
 			continue
 		}
-		allNew, err := engine.AllNew(ctx, r.session, r.capture.ID, table, entries.arrivals)
+		allNew, err := engine.AllNew(ctx, r.session, r.capture.ID, table, entries.arrivals, r.position.Anchor.ID)
 		if err != nil {
 			return err
 		}

@@ -82,8 +82,9 @@ type TriggerEngine interface {
 // TruncateBlind is a TriggerEngine whose TRUNCATE fires no trigger.
 type TruncateBlind interface {
 	// AllNew reports whether every row of the table, if it has any, has an EntryInsert or an
-	// EntryMove in the session's snapshot, which holds so many of those for it.
-	AllNew(ctx context.Context, session Session, id string, table *connector.Table, entries int64) (bool, error)
+	// EntryMove in the session's snapshot, which holds so many of those for it. The entry whose
+	// id is anchor was read before, and does not count.
+	AllNew(ctx context.Context, session Session, id string, table *connector.Table, entries, anchor int64) (bool, error)
 }
 
 // EntryDeleter is a TriggerEngine whose DELETE of a range would wait for the uncommitted entries beside it.
