@@ -202,6 +202,8 @@ func (r *snapshotRead) rowSender(ctx context.Context, table *connector.Table, ke
 		if t == nil {
 			// The database found 'A' for the key 'a'. That row is sent as well.
 			t = &touch{at: r.next.Anchor.At}
+		} else if !pairMoves && !t.movedAway {
+			return nil // It has a key of its own among those still to be looked up.
 		}
 		op := record.Upsert
 		switch {
