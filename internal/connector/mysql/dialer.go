@@ -22,7 +22,8 @@ const sessionSettings = `SET NAMES utf8mb4, time_zone = '+00:00',
 	sql_safe_updates = 0, sql_auto_is_null = 0, sql_quote_show_create = 1, sql_big_selects = 1,
 	sql_select_limit = 18446744073709551615, max_sort_length = 4096, lc_messages = 'en_US',
 	lock_wait_timeout = 60, net_write_timeout = 86400
-	/*M! , explicit_defaults_for_timestamp = 1, in_predicate_conversion_threshold = 0, max_statement_time = 0 */;
+	/*M! , explicit_defaults_for_timestamp = 1, in_predicate_conversion_threshold = 0, max_statement_time = 0,
+	max_error_count = 65535 */;
 	SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
 	SELECT VERSION(), @@max_allowed_packet`
 

@@ -87,7 +87,7 @@ var (
 )
 
 func (c *Connector) account(ctx context.Context) (*account, error) {
-	rows, err := c.catalog(ctx, c.SQL("SELECT CURRENT_USER(), @@read_only IN ('1', 'ON'), @@log_bin AND @@binlog_format = 'STATEMENT',",
+	rows, err := c.catalog(ctx, c.SQL("SELECT CURRENT_USER(), CONCAT(@@read_only) NOT IN ('0', 'OFF'), @@log_bin AND @@binlog_format = 'STATEMENT',",
 		" @@log_bin AND NOT @@log_bin_trust_function_creators,",
 		" (SELECT group_concat(ENGINE) FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES'); SHOW GRANTS"))
 	if err != nil {

@@ -16,24 +16,38 @@ var _ connector.Sifter = (*tx)(nil)
 
 // Sift implements connector.Sifter. A statement that fails undoes only itself, so rows need no savepoints.
 func (t *tx) Sift(ctx context.Context, write connector.Write) ([]record.Refusal, error) {
-	if !t.server.mariaDB {
-		return t.siftEach(ctx, write)
-	}
+	byWrite := func(i int) error { return t.Write(ctx, write.Slice(i, i+1)) }
 	var exists []bool
 	if write.Action == connector.Upsert || write.Action == connector.InsertMissing {
 		var err error
 		if exists, err = t.existing(ctx, write); connector.AsRefusal(err) != nil {
-			return t.siftEach(ctx, write)
+			return siftEach(0, len(write.Rows), byWrite) // The server cannot even look for one of the keys.
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return t.siftOnServer(ctx, write, exists)
+	switch {
+	case t.server.mariaDB:
+		return t.siftOnServer(ctx, write, exists)
+	case exists == nil:
+		return siftEach(0, len(write.Rows), byWrite)
+	}
+	return siftEach(0, len(write.Rows), func(i int) error {
+		switch {
+		case !exists[i]:
+			return t.insert(ctx, write, write.Rows[i:i+1], "")
+		case write.Action == connector.Upsert:
+			return t.updateEach(ctx, write, write.Rows[i:i+1])
+		default:
+			return nil
+		}
+	})
 }
 
-func (t *tx) siftEach(ctx context.Context, write connector.Write) (refused []record.Refusal, err error) {
-	for i := range write.Rows {
-		err := t.Write(ctx, write.Slice(i, i+1))
+// siftEach applies the rows from one index up to another, with a round trip for each.
+func siftEach(from, to int, apply func(i int) error) (refused []record.Refusal, err error) {
+	for i := from; i < to; i++ {
+		err := apply(i)
 		if refusal := connector.AsRefusal(err); refusal != nil {
 			refused = append(refused, record.Refusal{Index: i, Err: refusal})
 		} else if err != nil {
@@ -44,15 +58,19 @@ func (t *tx) siftEach(ctx context.Context, write connector.Write) (refused []rec
 }
 
 // siftBlock is MariaDB's anonymous block, whose handler answers each record error with a row and
-// carries on. Its variables would hide columns of the same names. Error 1265 has the state of a warning.
+// carries on. Its variables would hide columns of the same names. Error 1265 has the state of a
+// warning; 1196 and 4094 are remarks that may follow an error.
 var siftBlock = packing{
 	head: `BEGIN NOT ATOMIC
 DECLARE _tidemark_row, _tidemark_last, _tidemark_number INT;
 DECLARE _tidemark_state, _tidemark_message TEXT CHARACTER SET utf8mb4;
 DECLARE CONTINUE HANDLER FOR SQLEXCEPTION, 1265 BEGIN
 	GET DIAGNOSTICS _tidemark_last = NUMBER;
-	GET DIAGNOSTICS CONDITION _tidemark_last
-		_tidemark_number = MYSQL_ERRNO, _tidemark_state = RETURNED_SQLSTATE, _tidemark_message = MESSAGE_TEXT;
+	REPEAT
+		GET DIAGNOSTICS CONDITION _tidemark_last
+			_tidemark_number = MYSQL_ERRNO, _tidemark_state = RETURNED_SQLSTATE, _tidemark_message = MESSAGE_TEXT;
+		SET _tidemark_last = _tidemark_last - 1;
+	UNTIL _tidemark_number NOT IN (1196, 4094) OR _tidemark_last = 0 END REPEAT;
 	IF NOT (` + blamesRow() + `) THEN RESIGNAL; END IF;
 	SELECT _tidemark_row, _tidemark_number, _tidemark_state, _tidemark_message;
 END;`,
@@ -86,13 +104,11 @@ func (t *tx) siftOnServer(ctx context.Context, write connector.Write, exists []b
 			addStep(s, write, i, insertHead, exists != nil && exists[i])
 		})
 		if len(block.SQL) > t.server.longestStatement() {
-			alone, err := t.siftEach(ctx, write.Slice(first, next))
+			alone, err := siftEach(first, next, func(i int) error { return t.Write(ctx, write.Slice(i, i+1)) })
 			if err != nil {
 				return nil, err
 			}
-			for _, refusal := range alone {
-				refused = append(refused, record.Refusal{Index: first, Err: refusal.Err})
-			}
+			refused = append(refused, alone...)
 		} else if err := t.Session.Query(ctx, block, nil, note); err != nil {
 			return nil, err
 		}

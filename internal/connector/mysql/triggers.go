@@ -152,7 +152,8 @@ func loggedKey(table *connector.Table, expression func(column string) string) []
 func loggedForm(expression string, t record.Type) string {
 	switch t.Kind {
 	case record.Instant:
-		expression = "UNIX_TIMESTAMP(" + expression + ")"
+		// MariaDB's UNIX_TIMESTAMP of the zero date is NULL.
+		expression = fmt.Sprintf("IF(%[1]s IS NULL, NULL, IFNULL(UNIX_TIMESTAMP(%[1]s), 0))", expression)
 	case record.Text, record.JSON, record.UUID:
 		expression = "CONVERT(" + expression + " USING utf8mb4)"
 	default:
