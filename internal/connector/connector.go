@@ -36,4 +36,5 @@ const (
 	NeedUpdate
 	NeedDelete
 	NeedCreate
+	NeedFinish // Writer.Finish.
 )
