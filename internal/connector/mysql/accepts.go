@@ -30,7 +30,7 @@ func acceptor(t record.Type, n native) func(record.Value) *record.Error {
 		return only(t, "it holds the years 1 to 9999", func(v record.Value) bool { return plainDate(v.Bytes) })
 	case t.Kind == record.Instant:
 		return only(t, "it holds 1970-01-01 00:00:01 to 2038-01-19 03:14:07 UTC", func(v record.Value) bool {
-			return plainDate(v.Bytes) && v.String() >= "1970-01-01 00:00:01" && v.String() < "2038-01-19 03:14:08"
+			return v.String() == zeroTimestamp || plainDate(v.Bytes) && v.String() >= "1970-01-01 00:00:01" && v.String() < "2038-01-19 03:14:08"
 		})
 	case t.Kind == record.Time:
 		return only(t, "it holds up to 838:59:59", func(v record.Value) bool {

@@ -10,6 +10,8 @@ import (
 	"example.com/tidemark/internal/record"
 )
 
+const zeroTimestamp = "0000-00-00 00:00:00"
+
 // decoder gives the rows of one result their canonical forms.
 type decoder struct {
 	raw     []driver.Value
@@ -120,7 +122,7 @@ func fromEpoch(epoch []byte) []byte {
 	fraction := record.TrimFraction(epoch)[len(whole):]
 	seconds, _ := strconv.ParseInt(string(whole), 10, 64)
 	if seconds == 0 && len(fraction) == 0 {
-		return []byte("0000-00-00 00:00:00")
+		return []byte(zeroTimestamp)
 	}
 	return append(time.Unix(seconds, 0).UTC().AppendFormat(nil, time.DateTime), fraction...)
 }

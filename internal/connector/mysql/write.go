@@ -78,13 +78,6 @@ func (t *tx) existing(ctx context.Context, write connector.Write) ([]bool, error
 		indexes[string(identity)] = i
 	}
 	exists := make([]bool, len(keys))
-	note := func(values []record.Value) error {
-		identity = record.Key(values).AppendIdentity(identity[:0])
-		if i, wanted := indexes[string(identity)]; wanted {
-			exists[i] = true
-		}
-		return nil
-	}
 	for some := range slices.Chunk(keys, dialect.KeysPerStatement) {
 		query := t.DB.SQL()
 		types := query.Fetch(table, table.Key)
@@ -95,7 +88,14 @@ func (t *tx) existing(ctx context.Context, write connector.Write) ([]bool, error
 		if write.Action == connector.Upsert {
 			query.Add(" FOR UPDATE")
 		}
-		if err := t.Session.Query(ctx, query, types, note); err != nil {
+		err := t.Session.Query(ctx, query, types, func(values []record.Value) error {
+			identity = record.Key(values).AppendIdentity(identity[:0])
+			if i, wanted := indexes[string(identity)]; wanted {
+				exists[i] = true
+			}
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
