@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/tidemark/internal/connector"
 	"example.com/tidemark/internal/record"
@@ -101,6 +102,26 @@ func TestCascadeSeesRowsNewerThanTheApplicationsSnapshot(t *testing.T) {
 	must(t, f.write(writeOf(f.describe("leaf"), connector.Insert, "a|1|2")))
 	w.agrees()
 	w.after(`DELETE FROM top WHERE id = 'a'; COMMIT`)
+}
+
+func TestCascadeSeesARowAddedWhileItRuns(t *testing.T) {
+	f := setUp(t, family)
+	w := f.follow("leaf")
+	w.after(familyRows)
+	late := f.begin()
+	must(t, late.Write(f.ctx, writeOf(f.describe("loose"), connector.Insert, "1|a|1"))) // It now shares a lock on the middle row.
+	deleted := make(chan error)
+	go func() { deleted <- f.c.Exec(f.ctx, "DELETE FROM top WHERE id = 'a'") }() // At READ COMMITTED.
+	for f.Value("SELECT count(*) FROM information_schema.innodb_trx JOIN information_schema.processlist ON id = trx_mysql_thread_id"+
+		" WHERE trx_state = 'LOCK WAIT' AND db = DATABASE()") == "0" {
+		time.Sleep(150 * time.Millisecond) // The server refreshes that view only after 100 ms without a reader.
+	}
+	must(t, late.Write(f.ctx, writeOf(f.describe("leaf"), connector.Insert, "a|1|2")))
+	must(t, late.Commit(f.ctx, connector.Progress{}))
+	must(t, <-deleted)
+	w.agrees()
+	equal(t, f.Value("SELECT count(*) FROM leaf WHERE top = 'a'"), "0")
+	equal(t, w.ops[record.Delete], 2)
 }
 
 func TestCascadeThroughATree(t *testing.T) {

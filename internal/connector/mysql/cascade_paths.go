@@ -130,3 +130,15 @@ func (s *step) follow(key *foreignKey) *step {
 func (s *step) updates(table place) bool {
 	return s != nil && (!s.deleted && s.table == table || s.from.updates(table))
 }
+
+// reenters reports whether the path has come back to the table in which it began.
+func (s *step) reenters(origin place) bool {
+	return s.from != nil && (s.table == origin || s.from.reenters(origin))
+}
+
+// passesThrough reports whether a later step is in a table, and is not the last of its path.
+func (s *step) passesThrough(table place) bool {
+	return slices.ContainsFunc(s.next, func(next *step) bool {
+		return next.table == table && len(next.next) > 0 || next.passesThrough(table)
+	})
+}

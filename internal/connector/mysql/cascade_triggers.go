@@ -11,6 +11,9 @@ import (
 // What a foreign key does to children fires no trigger. So each ancestor of a captured table gets
 // triggers that find the rows which its change is about to reach, and log their keys.
 
+// latest makes a read see the rows that the cascade will, rather than the application's snapshot.
+const latest = " LOCK IN SHARE MODE"
+
 // cascadeEvent is an occasion for such a trigger.
 type cascadeEvent struct {
 	event, role string
@@ -26,12 +29,12 @@ var cascadeEvents = []cascadeEvent{
 }
 
 // cascadeTriggers ignore missing tables and columns (errors 1146 and 1054): Survey notices that the foreign keys have changed.
-func (l entryLog) cascadeTriggers(a *ancestry) (triggers []trigger, complete bool) {
-	complete = true
+func (l entryLog) cascadeTriggers(a *ancestry) (triggers []trigger, shortfalls []string) {
+	tooMany, cyclic := false, false
 	for _, origin := range a.tables {
 		for _, event := range cascadeEvents {
-			first, all := a.paths(origin, event.deleted)
-			complete = complete && all
+			first, complete := a.paths(origin, event.deleted)
+			tooMany, cyclic = tooMany || !complete, cyclic || first.passesThrough(origin)
 			if statements := (cascadeWriter{l, event, origin}).descend(first); statements != "" {
 				// The name leaves out the database, as the body does.
 				name := sqldb.TriggerName(l.id, l.table.Table, fmt.Sprintf("%s%012x", event.role, sqldb.Tag(origin.table)))
@@ -39,7 +42,15 @@ func (l entryLog) cascadeTriggers(a *ancestry) (triggers []trigger, complete boo
 			}
 		}
 	}
-	return triggers, complete
+	if tooMany {
+		shortfalls = append(shortfalls, fmt.Sprintf("foreign keys cascade into %s along more than %d paths from one table:"+
+			" what the longest of them change is not captured", l.table.Table, mostPaths))
+	}
+	if cyclic {
+		shortfalls = append(shortfalls, fmt.Sprintf("deletes cascade into %s through a table that refers to itself: if one runs at"+
+			" READ COMMITTED while a row is added further down, that row's delete may not be captured", l.table.Table))
+	}
+	return triggers, shortfalls
 }
 
 // cascadeWriter writes the body of one trigger.
@@ -55,7 +66,10 @@ func (w cascadeWriter) descend(from *step) string {
 	for _, s := range from.next {
 		statements := w.log(s)
 		if deeper := w.descend(s); deeper != "" {
-			statements = "IF EXISTS (SELECT 1" + w.rows(s) + ") THEN\n" + statements + deeper + "END IF;\n"
+			statements = "IF EXISTS (SELECT 1" + w.rows(s) + latest + ") THEN\n" + statements + deeper + "END IF;\n"
+		}
+		if statements != "" {
+			statements = w.lock(s) + statements
 		}
 		if statements != "" && from.from == nil && !from.deleted {
 			statements = "IF " + anyChanged(s.key.ParentColumns) + " THEN\n" + statements + "END IF;\n"
@@ -89,12 +103,21 @@ func (w cascadeWriter) log(s *step) string {
 	default:
 		into, values = w.entry(w.origin, sqldb.EntryUpdate, key, nil)
 	}
-	return into + " SELECT " + values + w.rows(s) + ";\n"
+	return into + " SELECT " + values + w.rows(s) + latest + ";\n"
 }
 
-// rows returns the FROM and WHERE that find a step's rows. The read locks, as only then does it
-// see the latest rows, which the cascade will. FOR UPDATE would fail on a table that the
-// application's statement uses.
+// lock takes the locks that the cascade is about to, so that no row gains a child between our
+// read and the cascade. The server refuses that for a table that the application's statement
+// uses (error 1442), and MySQL for a user who may only read it (1142).
+func (w cascadeWriter) lock(s *step) string {
+	if w.row == "NEW" || s.reenters(w.origin) {
+		return ""
+	}
+	return "BEGIN DECLARE _tidemark_count BIGINT; DECLARE CONTINUE HANDLER FOR 1442, 1142 BEGIN END;\n" +
+		"SELECT COUNT(*) INTO _tidemark_count" + w.rows(s) + " FOR UPDATE; END;\n"
+}
+
+// rows returns the FROM and WHERE that find a step's rows.
 func (w cascadeWriter) rows(last *step) string {
 	var tables, conditions []string
 	for s := last; s.from != nil; s = s.from {
@@ -108,7 +131,7 @@ func (w cascadeWriter) rows(last *step) string {
 		}
 	}
 	slices.Reverse(tables)
-	return " FROM " + strings.Join(tables, " STRAIGHT_JOIN ") + " WHERE " + strings.Join(conditions, " AND ") + " LOCK IN SHARE MODE"
+	return " FROM " + strings.Join(tables, " STRAIGHT_JOIN ") + " WHERE " + strings.Join(conditions, " AND ")
 }
 
 func alias(s *step) string { return fmt.Sprint("_tidemark_", s.depth) }

@@ -14,6 +14,10 @@ func (e triggerEngine) Inspect(ctx context.Context, capture connector.Capture) (
 	if err != nil {
 		return connector.Installation{}, err
 	}
+	server, err := e.server(ctx)
+	if err != nil {
+		return connector.Installation{}, err
+	}
 	plan, err := e.plan(ctx, capture)
 	if err != nil {
 		return connector.Installation{}, err
@@ -40,6 +44,9 @@ func (e triggerEngine) Inspect(ctx context.Context, capture connector.Capture) (
 			return connector.Installation{}, err
 		}
 		lack := account.require(host, "SELECT", "TRIGGER")
+		if plan.cascades && !server.mariaDB {
+			faults = append(faults, account.requireRowLocks(host))
+		}
 		switch {
 		case found != nil:
 			faults = append(faults, account.requireTransactions(found))
@@ -59,6 +66,14 @@ func (a *account) requireTrust() error {
 		return nil
 	}
 	return connector.Setupf(binlogTrustRemedy, "while the binary log is on, only a user with SUPER may create triggers")
+}
+
+// requireRowLocks checks what MySQL asks of SELECT … FOR UPDATE.
+func (a *account) requireRowLocks(p place) error {
+	if a.may(p, "UPDATE") || a.may(p, "DELETE") {
+		return nil
+	}
+	return a.require(place{p.database, "*"}, "LOCK TABLES")
 }
 
 // requireOwnTable always names CREATE, without which a GRANT on a missing table is refused.

@@ -56,7 +56,13 @@ func (c *Connector) Permit(ctx context.Context, table string, needs connector.Ne
 
 // verdict joins faults. The next attempt gets new connections, which see what was granted meanwhile.
 func (c *Connector) verdict(faults []error) error {
-	err := errors.Join(faults...)
+	var distinct []error
+	for _, fault := range faults {
+		if fault != nil && !slices.ContainsFunc(distinct, func(other error) bool { return other.Error() == fault.Error() }) {
+			distinct = append(distinct, fault)
+		}
+	}
+	err := errors.Join(distinct...)
 	if err != nil {
 		c.dialer.retire()
 	}

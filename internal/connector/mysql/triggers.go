@@ -56,6 +56,7 @@ func fingerprint(text string) string {
 type plan struct {
 	triggers  map[string][]trigger
 	databases []string
+	cascades  bool
 	notes     []string
 }
 
@@ -75,12 +76,10 @@ func (c *Connector) plan(ctx context.Context, capture connector.Capture) (*plan,
 			return nil, err
 		}
 		log := entryLog{id: capture.ID, changes: c.changes(capture.ID), table: table}
-		cascades, complete := log.cascadeTriggers(ancestry)
+		cascades, shortfalls := log.cascadeTriggers(ancestry)
+		p.cascades = p.cascades || len(cascades) > 0
 		p.triggers[table.Table] = append(log.rowTriggers(), cascades...)
-		if !complete {
-			p.notes = append(p.notes, fmt.Sprintf("foreign keys cascade into %s along more than %d paths from one table:"+
-				" what the longest of them change is not captured", table.Table, mostPaths))
-		}
+		p.notes = append(p.notes, shortfalls...)
 	}
 	p.databases = graph.databases
 	return p, nil
