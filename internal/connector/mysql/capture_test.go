@@ -110,8 +110,8 @@ func TestCascadeSeesARowAddedWhileItRuns(t *testing.T) {
 	w.after(familyRows)
 	late := f.begin()
 	must(t, late.Write(f.ctx, writeOf(f.describe("loose"), connector.Insert, "1|a|1"))) // It now shares a lock on the middle row.
-	deleted := make(chan error)
-	go func() { deleted <- f.c.Exec(f.ctx, "DELETE FROM top WHERE id = 'a'") }() // At READ COMMITTED.
+	deleter, deletion, deleted := f.begin(), writeOf(f.describe("top"), connector.Delete, "a"), make(chan error)
+	go func() { deleted <- deleter.Write(f.ctx, deletion) }() // At READ COMMITTED.
 	for f.Value("SELECT count(*) FROM information_schema.innodb_trx JOIN information_schema.processlist ON id = trx_mysql_thread_id"+
 		" WHERE trx_state = 'LOCK WAIT' AND db = DATABASE()") == "0" {
 		time.Sleep(150 * time.Millisecond) // The server refreshes that view only after 100 ms without a reader.
@@ -120,7 +120,8 @@ func TestCascadeSeesARowAddedWhileItRuns(t *testing.T) {
 	must(t, late.Commit(f.ctx, connector.Progress{}))
 	must(t, <-deleted)
 	w.agrees()
-	equal(t, f.Value("SELECT count(*) FROM leaf WHERE top = 'a'"), "0")
+	must(t, deleter.Commit(f.ctx, connector.Progress{}))
+	w.agrees()
 	equal(t, w.ops[record.Delete], 2)
 }
 
