@@ -3,6 +3,7 @@ package mysql
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"example.com/tidemark/internal/connector"
+	"example.com/tidemark/internal/connector/sqldb"
 	"example.com/tidemark/internal/record"
 )
 
@@ -73,6 +75,9 @@ func classify(err error) error {
 	failure, ok := errors.AsType[*mysql.MySQLError](err)
 	if !ok {
 		return err
+	}
+	if failure.Number == 1412 { // A TRUNCATE or an ALTER rebuilt the table.
+		return fmt.Errorf("%w: %w", sqldb.ErrSnapshotLost, err)
 	}
 	if refusal := refusalOf(failure.Number, string(failure.SQLState[:]), failure.Message); refusal != nil {
 		return refusal

@@ -4,6 +4,7 @@ package sqldb
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"example.com/tidemark/internal/connector"
@@ -47,6 +48,9 @@ const (
 	Snapshot             // A read-only transaction in which every statement sees the same commits.
 	Write                // A transaction, at READ COMMITTED where there is a choice, whose constraints wait where they can.
 )
+
+// ErrSnapshotLost says that a Snapshot session can no longer show a table as it was, and that a new one will do.
+var ErrSnapshotLost = errors.New("a table was rebuilt while it was being read")
 
 // Session is one connection, for one goroutine. Its errors are classed as connector.Classify expects.
 type Session interface {

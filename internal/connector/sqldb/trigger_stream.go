@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -142,6 +143,9 @@ func (s *triggerStream) floor() int64 {
 // drain appends all that one snapshot shows, and then deletes exactly the entries that it read.
 func (s *triggerStream) drain(ctx context.Context, emptied []string) error {
 	read, err := s.readSnapshot(ctx, emptied)
+	for errors.Is(err, ErrSnapshotLost) {
+		read, err = s.readSnapshot(ctx, emptied)
+	}
 	if err != nil || s.InOrder {
 		return err
 	}
