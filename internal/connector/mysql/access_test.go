@@ -102,7 +102,7 @@ func TestPermit(t *testing.T) {
 	} {
 		user, address := f.NewUser()
 		f.c = open(t, address)
-		wantSetup(t, f.c.Permit(f.ctx, "t", allNeeds), "GRANT SELECT", "GRANT INSERT", "GRANT UPDATE", "GRANT DELETE")
+		wantSetup(t, f.c.Permit(f.ctx, "t", allNeeds), "GRANT SELECT, INSERT, UPDATE, DELETE ON")
 		if name == "wildcard" {
 			f.Exec("REVOKE ALL ON " + f.Name + ".* FROM " + user) // Only the most specific grant on a database counts.
 		}

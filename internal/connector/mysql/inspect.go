@@ -30,7 +30,7 @@ func (e triggerEngine) Inspect(ctx context.Context, capture connector.Capture) (
 			"renaming or dropping a key column makes writes to its table fail until Tidemark has replaced the triggers",
 		}, plan.notes...),
 	}
-	faults := []error{account.requireWritable(), account.requireTrust(), account.requireOwnTable(changes)}
+	faults := []error{account.requireWritable(), account.requireTrust(), account.require(changes, "SELECT", "INSERT", "DELETE", "CREATE", "DROP")}
 	var hosts []place
 	for _, trigger := range plan.all() {
 		installation.Objects = append(installation.Objects, fmt.Sprintf("trigger %s on %s", trigger.name, e.nameOf(trigger.on)))
@@ -74,14 +74,4 @@ func (a *account) requireRowLocks(p place) error {
 		return nil
 	}
 	return a.require(place{p.database, "*"}, "LOCK TABLES")
-}
-
-// requireOwnTable always names CREATE, without which a GRANT on a missing table is refused.
-func (a *account) requireOwnTable(p place) error {
-	privileges := []string{"SELECT", "INSERT", "DELETE", "CREATE", "DROP"}
-	if a.require(p, privileges...) == nil {
-		return nil
-	}
-	return connector.Setupf(fmt.Sprintf("run: GRANT SELECT, INSERT, DELETE, CREATE, DROP ON %s TO %s;", p, a.name),
-		"the user may not keep the table of changes, %s", p.table)
 }

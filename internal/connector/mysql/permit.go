@@ -39,12 +39,13 @@ func (c *Connector) Permit(ctx context.Context, table string, needs connector.Ne
 	if found != nil {
 		p = found.place
 	}
-	var faults []error
+	var privileges []string
 	for _, wanted := range privilegesFor {
 		if needs&wanted.needs != 0 {
-			faults = append(faults, account.require(p, wanted.privilege))
+			privileges = append(privileges, wanted.privilege)
 		}
 	}
+	faults := []error{account.require(p, privileges...)}
 	if needs&(writeNeeds|connector.NeedCreate) != 0 {
 		faults = append(faults, account.requireWritable())
 	}
@@ -168,7 +169,11 @@ func (a *account) require(p place, privileges ...string) error {
 	if p.table == "*" {
 		on = quote(p.database) + ".*"
 	}
-	return connector.Setupf(fmt.Sprintf("run: GRANT %s ON %s TO %s;", list, on, a.name), "the user lacks %s on %s", list, on)
+	granted := list
+	if slices.Contains(privileges, "CREATE") && !slices.Contains(missing, "CREATE") {
+		granted += ", CREATE" // Without it, a GRANT on a table that does not exist yet is refused.
+	}
+	return connector.Setupf(fmt.Sprintf("run: GRANT %s ON %s TO %s;", granted, on, a.name), "the user lacks %s on %s", list, on)
 }
 
 func (a *account) requireWritable() error {

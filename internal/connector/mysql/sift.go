@@ -57,9 +57,9 @@ func siftEach(from, to int, apply func(i int) error) (refused []record.Refusal, 
 	return refused, nil
 }
 
-// siftBlock is MariaDB's anonymous block, whose handler answers each record error with a row and
-// carries on. Its variables would hide columns of the same names. Error 1265 has the state of a
-// warning; 1196 and 4094 are remarks that may follow an error.
+// siftBlock is MariaDB's anonymous block, whose handler answers each error with a row, and carries
+// on after a record error. Its variables would hide columns of the same names. Error 1265 has the state of a
+// warning; 1105, 1196 and 4094 are remarks that may follow an error.
 var siftBlock = packing{
 	head: `BEGIN NOT ATOMIC
 DECLARE _tidemark_row, _tidemark_last, _tidemark_number INT;
@@ -70,9 +70,9 @@ DECLARE CONTINUE HANDLER FOR SQLEXCEPTION, 1265 BEGIN
 		GET DIAGNOSTICS CONDITION _tidemark_last
 			_tidemark_number = MYSQL_ERRNO, _tidemark_state = RETURNED_SQLSTATE, _tidemark_message = MESSAGE_TEXT;
 		SET _tidemark_last = _tidemark_last - 1;
-	UNTIL _tidemark_number NOT IN (1196, 4094) OR _tidemark_last = 0 END REPEAT;
-	IF NOT (` + blamesRow() + `) THEN RESIGNAL; END IF;
+	UNTIL _tidemark_number NOT IN (1105, 1196, 4094) OR _tidemark_last = 0 END REPEAT;
 	SELECT _tidemark_row, _tidemark_number, _tidemark_state, _tidemark_message;
+	IF NOT (` + blamesRow() + `) THEN RESIGNAL; END IF;
 END;`,
 	tail: "END",
 }
@@ -110,7 +110,12 @@ func (t *tx) siftOnServer(ctx context.Context, write connector.Write, exists []b
 			}
 			refused = append(refused, alone...)
 		} else if err := t.Session.Query(ctx, block, nil, note); err != nil {
-			return nil, err
+			last := len(refused) - 1
+			if connector.AsRefusal(err) == nil || last < 0 || refused[last].Err != nil {
+				return nil, err
+			}
+			// A remark that the handler does not know hid a record error from it.
+			refused[last].Err, next = connector.AsRefusal(err), refused[last].Index+1
 		}
 	}
 	return refused, nil
