@@ -25,7 +25,7 @@ func (c *Connector) Methods() []connector.Method { return []connector.Method{con
 
 // Capturer implements connector.Capturable.
 func (c *Connector) Capturer(connector.Method) connector.Capturer {
-	return &sqldb.TriggerCapturer{TriggerEngine: triggerEngine{c}, DB: c.DB}
+	return &sqldb.TriggerCapturer{TriggerEngine: triggerEngine{c}, DB: c.DB, NextID: entryID}
 }
 
 // Installed implements connector.Capturable.

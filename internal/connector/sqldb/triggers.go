@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -99,6 +100,8 @@ type TriggerCapturer struct {
 	DB *DB
 	// InOrder says that entries commit in the order of their ids. Then a cursor is safe, and they need deleting only now and then.
 	InOrder bool
+	// NextID is SQL for a new entry's id, where the column has no default.
+	NextID string
 	// Tidy, unless nil, is called after many entries have been deleted.
 	Tidy func(ctx context.Context, id string)
 }
@@ -152,6 +155,9 @@ func (c *TriggerCapturer) Open(ctx context.Context, capture connector.Capture, p
 	}
 	if err := c.Install(ctx, capture); err != nil {
 		return nil, fmt.Errorf("install triggers: %w", err)
+	}
+	if err := s.offerAnchor(ctx); err != nil {
+		return nil, err
 	}
 	stamps, err := c.Survey(ctx, capture)
 	if err != nil {
@@ -208,6 +214,19 @@ func (s *triggerStream) forgetBroken(ctx context.Context) (reason string, err er
 		err = s.sink.Append(ctx, &record.Block{Position: after})
 	}
 	return reason, err
+}
+
+// offerAnchor gives a position that has no anchor an entry, of no table, to read at once. Without
+// an anchor, a position restored from a backup would not notice that later entries are gone.
+func (s *triggerStream) offerAnchor(ctx context.Context) error {
+	if s.position.Anchor.ID != 0 {
+		return nil
+	}
+	columns, values := "tbl, op, at", fmt.Sprintf("0, '%s', %d", EntryUpdate, time.Now().UnixMicro())
+	if s.NextID != "" {
+		columns, values = "id, "+columns, s.NextID+", "+values
+	}
+	return s.DB.Exec(ctx, s.DB.SQL("INSERT INTO ").Name(s.changes).Add(" (", columns, ") VALUES (", values, ")").String())
 }
 
 func (s *triggerStream) anchored(ctx context.Context) (bool, error) {
