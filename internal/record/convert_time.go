@@ -17,7 +17,8 @@ var timeSpelling = regexp.MustCompile(`^-?\d{2,3}:[0-5]\d:[0-5]\d(\.\d+)?$`)
 
 // parseMoment returns ISO 8601 text as a canonical Timestamp, in UTC if the text has a zone.
 func parseMoment(text []byte) ([]byte, bool) {
-	if fractionDigits(text) > 9 {
+	// Parsing takes a comma for a point, and drops the digits past the ninth.
+	if fractionDigits(bytes.Replace(text, []byte(","), []byte("."), 1)) > 9 {
 		return nil, false
 	}
 	spaced := string(bytes.Replace(text, []byte("T"), []byte(" "), 1))
