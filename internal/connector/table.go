@@ -34,6 +34,8 @@ type Traits struct {
 	Opaque bool
 	// Base is the type in SQL, without limits, that a bound value is cast to where the dialect needs one.
 	Base string
+	// Collation is, in SQL, the one by which the key's index compares the column, where a query must name it to use that index.
+	Collation string
 	// Accepts, unless nil, refuses a present value, already in the column's canonical form,
 	// that the database would reject or alter for a reason that record.Type cannot express.
 	Accepts func(record.Value) *record.Error

@@ -38,7 +38,10 @@ func (db *DB) keysAfter(table *connector.Table, after record.Key) (*Statement, [
 	if after != nil {
 		s.Add(" AND ").compareKey(table, ">", after)
 	}
-	return s.Add(" ORDER BY ").Names(table, table.Key), types
+	s.Add(" ORDER BY ").Each(len(table.Key), ", ", func(i int) {
+		s.Name(table.Columns[table.Key[i]].Name).collate(table.Traits[table.Key[i]])
+	})
+	return s, types
 }
 
 // Read implements connector.Reader.

@@ -26,6 +26,8 @@ type Dialect struct {
 	RowList [2]string
 	// NoRowLists says that "(a, b) IN (…)" cannot be trusted to find the rows, or to use an index.
 	NoRowLists bool
+	// CollatedKeyIn is Statement.KeyIn for a key that has a Traits.Collation, where the engine has such keys.
+	CollatedKeyIn func(s *Statement, table *connector.Table, keys []record.Key)
 	// ComparesRows says that "(a, b) > (x, y)" uses an index.
 	ComparesRows bool
 	// KeysPerStatement bounds the keys in one IN list.

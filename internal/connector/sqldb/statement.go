@@ -54,6 +54,13 @@ func (s *Statement) Names(table *connector.Table, columns []int) *Statement {
 	return s.Each(len(columns), ", ", func(i int) { s.Name(table.Columns[columns[i]].Name) })
 }
 
+// collate makes what was last appended compare as a key column's index does.
+func (s *Statement) collate(traits connector.Traits) {
+	if traits.Collation != "" {
+		s.Add(" COLLATE ", traits.Collation)
+	}
+}
+
 // Text appends a text value.
 func (s *Statement) Text(text string) *Statement {
 	s.dialect.Bind(s, record.TextValue(text), record.TypeOf(record.Text), connector.Traits{})
@@ -93,6 +100,10 @@ func (s *Statement) Fetch(table *connector.Table, columns []int) []record.Type {
 
 // KeyIn appends a condition that holds for the rows with these keys, as the database compares them.
 func (s *Statement) KeyIn(table *connector.Table, keys []record.Key) *Statement {
+	if slices.ContainsFunc(table.Key, func(column int) bool { return table.Traits[column].Collation != "" }) {
+		s.dialect.CollatedKeyIn(s, table, keys)
+		return s
+	}
 	if s.dialect.NoRowLists && len(table.Key) > 1 {
 		return s.anyKey(table, keys, false)
 	}
@@ -148,7 +159,7 @@ func (s *Statement) anyKey(table *connector.Table, keys []record.Key, exactly bo
 }
 
 func (s *Statement) key(table *connector.Table, key record.Key) *Statement {
-	return s.Each(len(key), ",", func(i int) { s.Value(table, table.Key[i], key[i]) })
+	return s.Each(len(key), ",", func(i int) { s.Value(table, table.Key[i], key[i]).collate(table.Traits[table.Key[i]]) })
 }
 
 // InRange appends a condition that holds for the rows of a range.
@@ -185,14 +196,15 @@ func (s *Statement) keyed(table *connector.Table) *Statement {
 	return s
 }
 
-func (s *Statement) compareKey(table *connector.Table, operator string, key record.Key) *Statement {
+func (s *Statement) compareKey(table *connector.Table, operator string, key record.Key) {
 	if s.dialect.ComparesRows {
-		return s.Add("(").Names(table, table.Key).Add(") ", operator, " (").key(table, key).Add(")")
+		s.Add("(").Names(table, table.Key).Add(") ", operator, " (").key(table, key).Add(")")
+		return
 	}
 	compare := func(part int, operator string) {
 		s.Name(table.Columns[table.Key[part]].Name).Add(" ", operator, " ").Value(table, table.Key[part], key[part])
 	}
-	return s.Add("(").Each(len(key), " OR ", func(last int) {
+	s.Add("(").Each(len(key), " OR ", func(last int) {
 		for part := range last {
 			compare(part, "=")
 			s.Add(" AND ")
