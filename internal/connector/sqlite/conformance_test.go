@@ -1,6 +1,7 @@
 package sqlite_test
 
 import (
+	"flag"
 	"testing"
 	"time"
 
@@ -10,7 +11,13 @@ import (
 	"example.com/tidemark/internal/testdb"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+// TestMain makes the properties repeatable. -rapid.seed explores further.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	testdb.Main(m)
+}
 
 func TestConformance(t *testing.T) {
 	connectortest.Run(t, connectortest.Subject{

@@ -88,6 +88,9 @@ func (d *definition) table() *connector.Table {
 			Base:       string(a),
 			Accepts:    accepts(table.Columns[i].Type, a),
 		})
+		if collation != column.collation {
+			table.Traits[i].Collation = quote(collation)
+		}
 	}
 	return table
 }

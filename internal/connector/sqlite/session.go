@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"strings"
 
 	modernc "modernc.org/sqlite"
 
@@ -17,6 +18,9 @@ type session struct {
 	mode          sqldb.Mode
 	place         chan struct{} // Where it holds a place; nil once it is closed.
 	inTransaction bool
+	// lost is why a savepoint could not be gone back to. SQLite has then rolled back the whole
+	// transaction, and would commit each later statement on its own.
+	lost error
 }
 
 func (p *pool) session(ctx context.Context, mode sqldb.Mode) (*session, error) {
@@ -52,13 +56,21 @@ func (s *session) begin(ctx context.Context) (err error) {
 }
 
 func (s *session) Exec(ctx context.Context, statement *sqldb.Statement) (int64, error) {
+	if s.lost != nil {
+		return 0, s.lost
+	}
 	if s.mode == sqldb.Single {
 		if err := s.pool.wait(ctx, s.pool.turn); err != nil {
 			return 0, err
 		}
 		defer func() { <-s.pool.turn }()
 	}
-	return s.exec(ctx, statement.String(), statement.Args...)
+	sql := statement.String()
+	matched, err := s.exec(ctx, sql, statement.Args...)
+	if strings.HasPrefix(sql, "ROLLBACK TO ") {
+		s.lost = err
+	}
+	return matched, err
 }
 
 func (s *session) Query(ctx context.Context, statement *sqldb.Statement, types []record.Type, emit connector.Emit) error {

@@ -17,7 +17,6 @@ import (
 
 	"example.com/tidemark/internal/connector"
 	"example.com/tidemark/internal/connector/sqldb"
-	"example.com/tidemark/internal/record"
 )
 
 // engine is the Engine of this connector's types.
@@ -37,26 +36,6 @@ var _ interface {
 	connector.Writer
 	connector.Ledger
 } = (*Connector)(nil)
-
-var dialect = &sqldb.Dialect{
-	Quote: quote,
-	Bind: func(s *sqldb.Statement, v record.Value, _ record.Type, traits connector.Traits) {
-		s.Args = append(s.Args, toStored(v, affinity(traits.Base)))
-		s.Add("?")
-	},
-	// The driver parses a column that is declared as a date, but not an expression.
-	Fetch: func(quoted string, _ record.Type) string { return "+" + quoted },
-	Exact: func(quoted string) string { return quoted + " COLLATE BINARY" },
-	// A bare VALUES list would be matched by scanning the table.
-	RowList:          [2]string{"SELECT * FROM (VALUES ", ")"},
-	ComparesRows:     true,
-	KeysPerStatement: 500,
-	LedgerColumns:    "(id TEXT NOT NULL, mark TEXT NOT NULL, epoch INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (id, mark)) WITHOUT ROWID",
-	Denied:           func(error) bool { return false },
-}
-
-// quote uses backticks because SQLite takes a name in double quotes for a string where no column has it.
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 // Open returns the connector for "sqlite:/absolute/path", without touching the file. The path
 // is taken as it is, with no escapes. timeout bounds each wait for a lock.

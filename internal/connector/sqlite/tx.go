@@ -30,6 +30,9 @@ func (c *Connector) Begin(ctx context.Context) (connector.Tx, error) {
 }
 
 func (t *tx) Write(ctx context.Context, write connector.Write) error {
+	if t.session.lost != nil {
+		return t.session.lost
+	}
 	if write.Action == connector.Move {
 		return t.writeRows(ctx, write) // The shared statement cannot say OR ABORT.
 	}

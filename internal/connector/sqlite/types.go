@@ -35,7 +35,7 @@ func affinityOf(declared string) affinity {
 		return textAffinity
 	case has("BLOB"), upper == "":
 		return noAffinity
-	case has("REAL"), has("FLOA"), has("DOUB"):
+	case has("REAL"), has("FLOA"), has("DOUB"): //nolint:misspell // SQLite looks for these four letters.
 		return realAffinity
 	default:
 		return numericAffinity

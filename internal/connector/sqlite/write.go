@@ -123,13 +123,18 @@ func (w *rowWriter) findMissing(ctx context.Context) (missing []record.Row, err 
 
 // keyCondition returns a condition that matches one key exactly, and the column of each of its parameters.
 func (w *rowWriter) keyCondition() (condition string, columns []int) {
-	condition, columns = w.list(w.Table.Key, " = ?", " AND "), slices.Clone(w.Table.Key)
+	var compared []string
 	for _, column := range w.Table.Key {
-		if w.Table.Traits[column].Inexact {
-			condition, columns = condition+" AND "+dialect.Exact(quote(w.Table.Columns[column].Name))+" = ?", append(columns, column)
+		name, traits := quote(w.Table.Columns[column].Name), w.Table.Traits[column]
+		if traits.Inexact {
+			compared, columns = append(compared, dialect.Exact(name)), append(columns, column)
 		}
+		if traits.Collation != "" {
+			name += " COLLATE " + traits.Collation
+		}
+		compared, columns = append(compared, name), append(columns, column)
 	}
-	return condition, columns
+	return strings.Join(compared, " = ? AND ") + " = ?", columns
 }
 
 func (w *rowWriter) list(columns []int, suffix, separator string) string {
