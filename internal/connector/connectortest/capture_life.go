@@ -1,6 +1,7 @@
 package connectortest
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -83,6 +84,22 @@ func testGaps(r *rig, method connector.Method) {
 		r.db.Exec(fmt.Sprintf("UPDATE t SET v = 'seen' WHERE id = %d", id))
 		f.converges()
 	}
+}
+
+func testGapWhileRunning(r *rig, method connector.Method) {
+	r.db.Exec(simpleTable)
+	f := r.follow(method, "t")
+	if method == connector.Log {
+		r.db.Exec("ALTER PUBLICATION " + connector.OwnPrefix + f.id + " DROP TABLE t")
+	} else {
+		r.db.Exec(r.db.Rows(r.dropTrigger)[0][0])
+	}
+	if err := f.ended(); !errors.Is(err, connector.ErrChanged) {
+		r.Fatalf("the stream ended with %v, want ErrChanged", err)
+	}
+	f.start()
+	f.sync()
+	r.sameSet("gap", f.takeGaps(), "t")
 }
 
 // dropSlot waits for the server to notice that the slot's reader has gone.

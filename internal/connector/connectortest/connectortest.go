@@ -63,6 +63,7 @@ var captureCases = map[string]func(*rig, connector.Method){
 	"large transaction":  testLargeTransaction,
 	"resume":             testResume,
 	"gaps":               testGaps,
+	"gap while running":  testGapWhileRunning,
 	"silence":            testSilence,
 	"alter":              testUnrelatedAlters,
 	"application's user": testApplicationUser,

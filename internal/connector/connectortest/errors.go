@@ -12,7 +12,7 @@ func testRecordErrors(r *rig) {
 		INSERT INTO t VALUES (1, 'a', NULL), (2, 'b', 1)`)
 	r.db.Exec(r.reject)
 	table := r.describe("t")
-	refused := func(kind record.ErrorKind, w connector.Write) *record.Error {
+	refused := func(kind record.ErrorKind, w connector.Write) record.Error {
 		r.Helper()
 		return r.wantRefusal(strings.Join(plain(w.Rows), ", "), r.apply(w), kind)
 	}

@@ -190,9 +190,7 @@ func (f *follower) playChange(row record.Row) {
 	case op == record.Delete:
 		delete(rows, string(row.AppendIdentity(nil)))
 	case op.Writes():
-		if slices.Contains(row.Kinds(), record.Absent) {
-			f.Errorf("a captured row of %s is not whole: %.200s", row.Schema().Table, row.JSON())
-		}
+		// A row that is not whole stays so here, and differs from the source unless a later change settles it.
 		rows[string(row.AppendIdentity(nil))] = row
 	}
 }

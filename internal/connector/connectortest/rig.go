@@ -105,12 +105,12 @@ func (r *rig) wantClass(what string, err error, class connector.Class) {
 	}
 }
 
-func (r *rig) wantRefusal(what string, err error, kind record.ErrorKind) *record.Error {
+func (r *rig) wantRefusal(what string, err error, kind record.ErrorKind) record.Error {
 	r.Helper()
 	r.wantClass(what, err, connector.Record)
 	refusal := connector.AsRefusal(err)
 	r.equal(what+": kind of "+err.Error(), refusal.Kind, kind)
-	return refusal
+	return *refusal
 }
 
 func (r *rig) describe(name string) *connector.Table {
