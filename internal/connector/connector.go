@@ -5,7 +5,12 @@
 // and never retry: they class each error (see Class) and leave the rest to the caller.
 package connector
 
-import "context"
+import (
+	"context"
+	"errors"
+
+	"example.com/tidemark/internal/record"
+)
 
 // OwnPrefix starts the name of everything that Tidemark installs in a user's database.
 const OwnPrefix = "_tidemark_"
@@ -38,3 +43,18 @@ const (
 	NeedCreate
 	NeedFinish // Writer.Finish.
 )
+
+// Find is Describe, ignoring case where only one table then matches.
+func Find(ctx context.Context, c Connector, name string) (*Table, error) {
+	table, err := c.Describe(ctx, name)
+	if !errors.Is(err, ErrNoTable) {
+		return table, err
+	}
+	// A database that cannot list its tables yet, such as a file still to be created, has no match.
+	if names, listErr := c.Tables(ctx); listErr != nil && Classify(listErr) != Setup {
+		return nil, listErr
+	} else if match := record.MatchName(names, name); match >= 0 {
+		return c.Describe(ctx, names[match])
+	}
+	return nil, err
+}

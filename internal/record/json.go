@@ -32,17 +32,18 @@ func appendJSONString(dst []byte, text string) []byte {
 
 // JSON returns the row as an object, without its Absent columns.
 func (r Row) JSON() json.RawMessage {
-	return objectJSON(r.Schema().Names(), r.Values(nil))
+	return Key(r.Values(nil)).JSON(r.Schema().Names())
 }
 
 // KeyJSON returns the row's key as an object.
 func (r Row) KeyJSON() json.RawMessage {
-	return objectJSON(r.Schema().KeyNames(), r.Key())
+	return r.Key().JSON(r.Schema().KeyNames())
 }
 
-func objectJSON(names []string, values []Value) json.RawMessage {
+// JSON returns the values as an object with these names, without those that are Absent.
+func (k Key) JSON(names []string) json.RawMessage {
 	out := []byte{'{'}
-	for i, v := range values {
+	for i, v := range k {
 		if v.Kind == Absent {
 			continue
 		}

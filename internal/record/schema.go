@@ -75,3 +75,12 @@ func MatchName(names []string, name string) int {
 	}
 	return found
 }
+
+// KeyOf returns the key among a row's values.
+func (s *Schema) KeyOf(values []Value) Key {
+	key := make(Key, len(s.Key))
+	for i, column := range s.Key {
+		key[i] = values[column]
+	}
+	return key
+}

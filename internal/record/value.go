@@ -94,3 +94,6 @@ func TrimFraction(text []byte) []byte {
 	}
 	return text
 }
+
+// Now returns the present as rows keep their times: in Unix microseconds.
+func Now() int64 { return time.Now().UnixMicro() }

@@ -91,7 +91,8 @@ func (c *Connector) chooseTypes(ctx context.Context, schema *record.Schema) ([]c
 		return nil, err
 	}
 	var types []catalogType
-	return types, json.Unmarshal([]byte(rows[0][0]), &types)
+	err = json.Unmarshal([]byte(rows[0][0]), &types)
+	return types, err
 }
 
 // Create implements connector.Writer. Building the key's index after a load is faster than keeping it up during one.
