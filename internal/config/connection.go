@@ -150,3 +150,14 @@ func absolute(baseDir, path string) string {
 	}
 	return path
 }
+
+// Database returns text that two connections share if their URLs name the same database, as whatever user.
+func (c Connection) Database() string {
+	parsed, err := url.Parse(c.URL)
+	if c.Scheme == "sqlite" || err != nil {
+		return c.Redacted()
+	}
+	query := parsed.Query()
+	return fmt.Sprintf("%s %s %s", c.Scheme, strings.ToLower(parsed.Host)+parsed.Path,
+		[]string{query.Get("host"), query.Get("port"), query.Get("socket"), query.Get("dbname"), query.Get("search_path"), query.Get("options")})
+}

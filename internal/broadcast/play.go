@@ -1,0 +1,141 @@
+package broadcast
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"example.com/tidemark/internal/changelog"
+	"example.com/tidemark/internal/connector"
+	"example.com/tidemark/internal/deliver"
+	"example.com/tidemark/internal/load"
+)
+
+const (
+	// chunkBytes is how much of the log is applied at a time.
+	chunkBytes = 8 << 20
+	// Blocks that hold nothing for a destination move its position only once there are so many, or so much.
+	idleBlocks, idleBytes = 256, 1 << 20
+)
+
+// playLog delivers the next stretch of the log in one transaction, which ends between two of the source's.
+func (s *session) playLog(ctx context.Context) error {
+	whole, _ := s.b.log.Whole()
+	next, stale := s.position, map[*load.Table]string{}
+	chunk, err := s.readChunk(ctx, &next, whole, stale)
+	if err != nil {
+		return err
+	}
+	if !chunk.open && len(chunk.inputs) == 0 && len(stale) == 0 && next.Sequence-s.committed.Sequence < idleBlocks && chunk.size < idleBytes {
+		s.position = next
+		return nil
+	}
+	var outcome deliver.Result
+	marks := func(result deliver.Result) connector.Marks {
+		outcome, next.Delivered = result, s.position.Delivered+result.Delivered
+		return next.mark(s.noteTables(stale, result.Uncleared))
+	}
+	if chunk.open {
+		err = s.deliverLong(ctx, chunk, func() (logChunk, error) { return s.readChunk(ctx, &next, whole, stale) }, marks)
+	} else {
+		err = s.d.Deliver(ctx, chunk.inputs, marks)
+	}
+	if err != nil {
+		return err
+	}
+	s.position = next
+	s.noteCommit()
+	s.health.recover()
+	if outcome.Parked > 0 {
+		s.noteParked(outcome.Parked)
+	}
+	if len(outcome.Uncleared) > 0 {
+		s.publish()
+	}
+	s.retry.afterCommit(s.d.HasBlocked(), outcome.Blocked)
+	return nil
+}
+
+// deliverLong applies a transaction of several chunks.
+func (s *session) deliverLong(ctx context.Context, chunk logChunk, read func() (logChunk, error), marks func(deliver.Result) connector.Marks) error {
+	tx, err := s.d.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	for {
+		if err := tx.Apply(ctx, chunk.inputs, chunk.open); err != nil {
+			return err
+		}
+		if !chunk.open {
+			return tx.Commit(ctx, marks(tx.Result))
+		}
+		if chunk, err = read(); err != nil {
+			return err
+		}
+	}
+}
+
+// logChunk is consecutive blocks.
+type logChunk struct {
+	inputs []deliver.Input // Those with changes for this destination.
+	size   int
+	open   bool // The last ends inside a source transaction.
+}
+
+// readChunk reads the blocks after a position, which it moves, and notes the tables that their gaps make stale.
+func (s *session) readChunk(ctx context.Context, at *position, through int64, stale map[*load.Table]string) (chunk logChunk, err error) {
+	for at.Sequence < through && chunk.size < chunkBytes {
+		entry, err := s.b.log.Read(ctx, at.Sequence+1)
+		if errors.Is(err, changelog.ErrNoBlock) {
+			return chunk, errReplan
+		} else if err != nil {
+			return chunk, err
+		}
+		block := entry.Block
+		at.Position, chunk.size, chunk.open = entry.Position, chunk.size+block.Size(), block.Open
+		if s.d.Wants(block) {
+			chunk.inputs = append(chunk.inputs, deliver.Input{Block: block, Sequence: entry.Sequence})
+		}
+		if block.Gap == nil {
+			continue
+		}
+		for _, table := range s.tables {
+			if entry.Sequence > table.Since && slices.Contains(block.Gap.Tables, table.Source.Table) {
+				stale[table] = block.Gap.Reason
+			}
+		}
+	}
+	select {
+	case <-s.view.Outdated:
+		return chunk, errReplan
+	default:
+		return chunk, nil
+	}
+}
+
+// noteTables returns the marks that say which tables have become stale, or keep rows after a TRUNCATE.
+// If they are not committed the session ends, and the next reads the marks again.
+func (s *session) noteTables(stale map[*load.Table]string, uncleared []string) connector.Marks {
+	marks := connector.Marks{}
+	for table, reason := range stale {
+		table.Stale = reason
+		table.Mark(marks)
+	}
+	for _, name := range uncleared {
+		table := s.tables[slices.IndexFunc(s.tables, func(table *load.Table) bool { return table.Source.Table == name })]
+		s.logger.Warn("the source was truncated, and the rows here are kept because the table is not ours alone", "table", table.Name())
+		table.Extras = true
+		table.Mark(marks)
+	}
+	return marks
+}
+
+// noteParked logs new failed records, at most once a minute.
+func (s *session) noteParked(count int64) {
+	if s.unlogged += count; time.Since(s.loggedParked) > time.Minute {
+		s.logger.Warn("records were refused and are parked; see `tidemark failed list`", "records", s.unlogged)
+		s.unlogged, s.loggedParked = 0, time.Now()
+	}
+}
