@@ -51,7 +51,8 @@ type View struct {
 
 type running struct {
 	connector.Stream
-	ctx context.Context // Ends with the stream.
+	ctx    context.Context // Ends with the stream.
+	method connector.Method
 }
 
 func (s *Source) update(change func()) {
@@ -156,7 +157,7 @@ func (s *Source) capture(ctx context.Context) error {
 	group.Go(func() error { return stream.Run(ctx) })
 	group.Go(func() error { return s.watch(ctx, version, resolved) })
 	s.update(func() {
-		if s.stream, s.failure = (&running{stream, ctx}), nil; s.view == nil {
+		if s.stream, s.failure = (&running{stream, ctx, choice.Method}), nil; s.view == nil {
 			s.view = &View{Tables: resolved.Tables, Outdated: make(chan struct{})}
 		}
 	})
