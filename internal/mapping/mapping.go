@@ -169,3 +169,12 @@ func (m *Mapping) Constant(outputColumn int) (record.Value, bool) {
 
 // Rules returns the failure rules in their order.
 func (m *Mapping) Rules() []*Rule { return m.rules }
+
+// Volatile reports whether computing an output column again for the same row can give another
+// value: its expression uses now() or describes the change.
+func (m *Mapping) Volatile(outputColumn int) bool { return m.fields[outputColumn].program.volatile() }
+
+// VolatileFilter is Volatile for the filter.
+func (m *Mapping) VolatileFilter() bool { return m.where.volatile() }
+
+func (p *program) volatile() bool { return p != nil && p.changes != "" }
