@@ -76,7 +76,7 @@ func sendCopies(ctx context.Context, database Database, into config.Endpoint, co
 	}
 	table, err := connector.Find(ctx, database, into.Name)
 	if errors.Is(err, connector.ErrNoTable) {
-		if err = database.Create(ctx, route.Wanted, false); err == nil {
+		if err = CreateShared(ctx, database, route.Wanted); err == nil {
 			table, err = database.Describe(ctx, into.Name)
 		}
 	}

@@ -20,6 +20,17 @@ type Database interface {
 	connector.Ledger
 }
 
+// CreateShared creates a table that another flow may be creating at the same moment.
+func CreateShared(ctx context.Context, database Database, schema *record.Schema) error {
+	err := database.Create(ctx, schema, false)
+	if err != nil {
+		if _, missing := connector.Find(ctx, database, schema.Table); missing == nil {
+			return nil
+		}
+	}
+	return err
+}
+
 // Options says which destination to open.
 type Options struct {
 	Database   Database

@@ -153,7 +153,12 @@ func Prepare(ctx context.Context, d *deliver.Destination, route *deliver.Route, 
 		}
 	}
 	if missing {
-		if err := d.Database.Create(ctx, route.Wanted, t.KeyLater); err != nil {
+		if shared {
+			err = deliver.CreateShared(ctx, d.Database, route.Wanted)
+		} else {
+			err = d.Database.Create(ctx, route.Wanted, t.KeyLater)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("create %s: %w", route.Name(), err)
 		}
 		_, err = Examine(ctx, d.Database, route, t.KeyLater)
