@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -78,15 +79,34 @@ func Main(args []string, stdout, stderr io.Writer, signals <-chan os.Signal) int
 	case err == nil:
 		return exitOK
 	case !understood:
-		fmt.Fprintf(stderr, "tidemark: %s\nSee `%s --help`.\n", withoutPasswords(strings.TrimSpace(err.Error())), command.CommandPath())
+		fmt.Fprintf(stderr, "tidemark: %s\nUsage: %s\nSee `%s --help`.\n",
+			withoutPasswords(strings.TrimSpace(err.Error())), usage(command), command.CommandPath())
 		return exitUsage
 	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
 		err = errors.New("interrupted")
 	}
 	for _, problem := range capture.Flatten(err) {
-		fmt.Fprintln(stderr, "tidemark:", printable(problem.Error()))
+		message := problem.Error()
+		if slices.ContainsFunc(args, passwordInURL.MatchString) {
+			message = withoutPasswords(message)
+		}
+		fmt.Fprintln(stderr, "tidemark:", printable(message))
 	}
 	return exitCode(err)
+}
+
+// usage returns a command's synopsis, or else its verbs.
+func usage(command *cobra.Command) string {
+	var verbs []string
+	for _, verb := range command.Commands() {
+		if verb.IsAvailableCommand() {
+			verbs = append(verbs, verb.Name())
+		}
+	}
+	if len(verbs) == 0 {
+		return command.UseLine()
+	}
+	return command.CommandPath() + " " + strings.Join(verbs, "|")
 }
 
 func exitCode(err error) int {
