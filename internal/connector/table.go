@@ -21,6 +21,8 @@ type Table struct {
 	Children []Reference
 	Rows     int64 // An estimate, or 0.
 	RowBytes int   // An estimate of the average, or 0.
+
+	Constraints []Constraint // Those whose refusals do not name their column.
 }
 
 // Traits is what a writer must know about a column beyond its type.

@@ -17,10 +17,15 @@ const (
 // settle writes changes of which the database refuses some, and gives each of those its error.
 func (tx *Tx) settle(ctx context.Context, changes []*change) error {
 	blocked, err := tx.passes(ctx, changes)
-	if err != nil || len(blocked) == 0 {
-		return err
+	if err == nil && len(blocked) > 0 {
+		err = tx.untangle(ctx, blocked)
 	}
-	return tx.untangle(ctx, blocked)
+	for _, c := range changes {
+		if c.err != nil && c.err.Column == "" {
+			c.err.Column = c.route.Target.Blame(c.err)
+		}
+	}
+	return err
 }
 
 // passes writes changes, and then again those that were blocked for as long as that gets

@@ -128,11 +128,9 @@ func (c *Connector) describeColumns(ctx context.Context, table *connector.Table)
 	if err != nil {
 		return err
 	}
-	definition := ""
-	if slices.ContainsFunc(rows, func(row []string) bool { return row[1] == "longtext" }) {
-		if definition, err = c.mariaDBDefinition(ctx, placeOf(table)); err != nil {
-			return err
-		}
+	definition, err := c.mariaDBDefinition(ctx, placeOf(table))
+	if err != nil {
+		return err
 	}
 	for _, row := range rows {
 		column := record.Column{Name: row[0], NotNull: row[4] == "NO", Serial: strings.Contains(row[5], "auto_increment")}
@@ -147,6 +145,7 @@ func (c *Connector) describeColumns(ctx context.Context, table *connector.Table)
 		traits.HasDefault = column.Serial || !column.NotNull || row[7] == "1"
 		table.Columns, table.Traits = append(table.Columns, column), append(table.Traits, traits)
 	}
+	addChecks(table, definition)
 	return nil
 }
 
@@ -188,7 +187,9 @@ func (c *Connector) describeKeys(ctx context.Context, table *connector.Table) er
 		if slices.Contains(indexes[name], -1) {
 			continue
 		}
-		table.Unique = append(table.Unique, indexes[name])
+		if table.Unique = append(table.Unique, indexes[name]); len(indexes[name]) == 1 {
+			addUnique(table, name, indexes[name][0])
+		}
 		if name == "PRIMARY" {
 			table.Key, table.Primary = indexes[name], true
 		}

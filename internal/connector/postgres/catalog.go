@@ -72,6 +72,8 @@ const describeSQL = `SELECT json_build_object(
 			JOIN pg_attribute ON attrelid = c.oid AND attnum = k.num WHERE k.n <= i.indnkeyatts)
 		) ORDER BY i.indisprimary DESC, i.indisreplident DESC, i.indexrelid)
 		FROM pg_index i WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL),
+	'checks', (SELECT json_agg(json_build_object('name', conname, 'column', attname)) FROM pg_constraint
+		JOIN pg_attribute ON attrelid = conrelid AND conkey = ARRAY[attnum] WHERE conrelid = c.oid AND contype = 'c'),
 	'references', (SELECT json_agg(json_build_object('onDelete', f.confdeltype, 'onUpdate', f.confupdtype,
 			'child', (SELECT ` + tableName + ` FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = f.conrelid),
 			'parent', (SELECT ` + tableName + ` FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = f.confrelid),
@@ -97,6 +99,7 @@ type catalogTable struct {
 		Primary bool
 		Columns []string
 	}
+	Checks     []struct{ Name, Column string }
 	References []struct {
 		Child, Parent, OnDelete, OnUpdate      string
 		ChildPath, ChildColumns, ParentColumns []string
@@ -145,6 +148,9 @@ func (d *catalogTable) table() *connector.Table {
 		}
 	}
 	table.ChooseKey()
+	for _, check := range d.Checks {
+		table.Constraints = append(table.Constraints, connector.Constraint{Kind: record.Check, Words: `"` + check.Name + `"`, Column: check.Column})
+	}
 	for _, found := range d.References {
 		reference := connector.Reference{
 			Child: found.Child, Parent: found.Parent, ChildPath: found.ChildPath,

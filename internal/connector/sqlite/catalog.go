@@ -21,6 +21,7 @@ type definition struct {
 	primary      []int
 	rowidColumn  int           // The INTEGER PRIMARY KEY, or -1.
 	uniques      []uniqueIndex // The primary key first.
+	items        []tokens      // Its columns and constraints, as written.
 }
 
 type columnDefinition struct {
@@ -73,7 +74,7 @@ func (c *conn) define(ctx context.Context, name string) (*definition, error) {
 	if !d.view && !d.virtual {
 		sources, options = tokenize(found[0][3]).list()
 	}
-	d.withoutRowid = options.mentions("ROWID")
+	d.items, d.withoutRowid = sources, options.mentions("ROWID")
 	if err := c.defineColumns(ctx, d, sources, options.mentions("STRICT")); err != nil {
 		return nil, err
 	}

@@ -56,6 +56,7 @@ func (c *Connector) Describe(ctx context.Context, name string) (*connector.Table
 	if err := s.addReferences(ctx, table); err != nil {
 		return nil, err
 	}
+	d.addConstraints(table)
 	if d.view || d.virtual {
 		return table, nil
 	}
