@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/deliver"
 	"example.com/tidemark/internal/load"
 	"example.com/tidemark/internal/store"
 )
@@ -115,7 +116,7 @@ func (f *follower) attempt(ctx, stopping context.Context) error {
 		if err == nil {
 			err = s.follow(ctx, stopping)
 		}
-		if !errors.Is(err, errReplan) {
+		if !errors.Is(err, errReplan) && !errors.Is(err, deliver.ErrAltered) {
 			return err
 		}
 	}
@@ -127,7 +128,9 @@ func (f *follower) do(ctx context.Context, work func(context.Context, *session) 
 	var err error
 	select {
 	case f.tasks <- t:
-		err = <-t.done
+		if err = <-t.done; errors.Is(err, deliver.ErrAltered) {
+			return f.do(ctx, work)
+		}
 	case <-f.health.hurry():
 		err = f.health.failure()
 	case <-ctx.Done():

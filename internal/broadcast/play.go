@@ -59,6 +59,9 @@ func (s *session) playLog(ctx context.Context) error {
 
 // deliverLong applies a transaction of several chunks.
 func (s *session) deliverLong(ctx context.Context, chunk logChunk, read func() (logChunk, error), marks func(deliver.Result) connector.Marks) error {
+	if err := s.d.CheckTables(ctx, chunk.inputs); err != nil {
+		return err
+	}
 	tx, err := s.d.Begin(ctx)
 	if err != nil {
 		return err

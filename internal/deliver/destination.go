@@ -167,7 +167,12 @@ type Result struct {
 // Deliver applies inputs and commits them with the marks that the result leads to.
 func (d *Destination) Deliver(ctx context.Context, inputs []Input, marks func(Result) connector.Marks) error {
 	// Most deliveries have no faulty row, and go without the round trips of a savepoint.
+	trust := trustedFor
 	for _, hopeful := range []bool{true, false} {
+		if err := d.checkTables(ctx, inputs, trust); err != nil {
+			return err
+		}
+		trust = 0 // A refusal may come from a change to the table.
 		err := d.deliver(ctx, inputs, marks, hopeful)
 		if err == nil || connector.Classify(err) != connector.Record {
 			return err

@@ -81,6 +81,9 @@ func (d *Destination) retryPage(ctx context.Context, records []store.Failed, aut
 		page.records[sourceRow{f.Table, string(f.Source)}] = f
 		inputs = appendRow(inputs, Input{Sequence: f.Sequence, Mapped: f.Source[0] == ofOtherSide}, f.Row, f.Source)
 	}
+	if err := d.checkTables(ctx, inputs, 0); err != nil {
+		return 0, err
+	}
 	tx, err := d.Begin(ctx)
 	if err != nil {
 		return 0, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/connector"
@@ -32,6 +33,8 @@ type Route struct {
 
 	main   *shape
 	shapes sync.Map // The shape of each mapped schema.
+
+	described time.Time // When Target was last known to be current.
 
 	// These are set by Destination.SetRoutes.
 	rank   int                   // Parents have lower ranks than their children.
@@ -82,7 +85,7 @@ func (r *Route) Bind(target *connector.Table) (err error) {
 	if target.View {
 		return r.mistake("name a table", "%s is a view", r.Name())
 	}
-	r.Target = target
+	r.Target, r.described = target, time.Now()
 	r.shapes.Clear()
 	if r.main, err = r.shapeOf(r.Mapping.Output()); err != nil {
 		return err
