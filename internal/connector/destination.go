@@ -56,6 +56,8 @@ type Tx interface {
 	Try(ctx context.Context, attempt func() error) error
 	// Keys emits, in key order, up to limit keys that come after one (or from the start, for nil).
 	Keys(ctx context.Context, table *Table, after record.Key, limit int, emit Emit) error
+	// Lookup is Reader.Lookup, and sees what the transaction has written.
+	Lookup(ctx context.Context, table *Table, keys []record.Key, emit Emit) error
 	// Commit records progress and commits, or returns ErrFenced. A constraint that was checked
 	// only now gives a record error.
 	Commit(ctx context.Context, progress Progress) error

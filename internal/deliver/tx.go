@@ -104,7 +104,11 @@ func (tx *Tx) write(ctx context.Context, changes []*change, more bool) error {
 	}
 	var kept []*change
 	for _, route := range routes {
-		kept = append(kept, collapse(byRoute[route])...)
+		collapsed, err := tx.keepStamps(ctx, route, collapse(byRoute[route]))
+		if err != nil {
+			return err
+		}
+		kept = append(kept, collapsed...)
 	}
 	if err := tx.apply(ctx, kept); err != nil {
 		return err

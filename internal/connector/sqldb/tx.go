@@ -144,6 +144,11 @@ func (tx *Tx) Keys(ctx context.Context, table *connector.Table, after record.Key
 	return tx.Session.Query(ctx, s.Add(" LIMIT ").Int(int64(limit)), types, emit)
 }
 
+// Lookup implements connector.Tx.
+func (tx *Tx) Lookup(ctx context.Context, table *connector.Table, keys []record.Key, emit connector.Emit) error {
+	return tx.DB.LookupIn(ctx, tx.Session, table, table.AllColumns(), keys, emit)
+}
+
 // Commit implements connector.Tx.
 func (tx *Tx) Commit(ctx context.Context, progress connector.Progress) error {
 	defer tx.Session.Close()
