@@ -52,7 +52,9 @@ func (a *app) copy() *cobra.Command {
 			endProgress := a.console.showLoads(a.logger, job.Loads)
 			copied, err := job.Run(command.Context())
 			endProgress()
-			if err != nil {
+			if err != nil && command.Context().Err() != nil {
+				return errors.New("interrupted; the same command carries on from here")
+			} else if err != nil {
 				return err
 			}
 			return wrongIf(copied.Failed > 0, a.print(copied, func() { a.showCopied(copied) }))
