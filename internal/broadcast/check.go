@@ -90,7 +90,9 @@ func (c *checker) checkSource(ctx context.Context) ([]*connector.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	problems := resolved.Problems
+	// What else the unreadable tables need is shown too, to spare the user a round.
+	problems, readable := resolved.Problems, resolved.Tables
+	resolved.Tables = slices.Concat(readable, resolved.Unreadable)
 	if len(resolved.Tables) == 0 {
 		return nil, errors.Join(problems...)
 	}
@@ -119,7 +121,7 @@ func (c *checker) checkSource(ctx context.Context) ([]*connector.Table, error) {
 	if choice.Why != "" {
 		c.Notes = append(c.Notes, "capture is "+choice.Why)
 	}
-	return resolved.Tables, errors.Join(append(problems, err, capture.CheckKeys(ctx, source, c.spec, resolved.Tables))...)
+	return resolved.Tables, errors.Join(append(problems, err, capture.CheckKeys(ctx, source, c.spec, readable))...)
 }
 
 func noSuchColumn(place config.Place, name string, tables []*connector.Table) error {

@@ -45,8 +45,12 @@ func Choose(ctx context.Context, source Database, spec *config.Broadcast, captur
 		if !NeedsMending(err) {
 			return Choice{}, err
 		}
+		label := "capture by"
+		if len(reasons) > 0 {
+			label = "or else, capture by"
+		}
 		for _, problem := range Flatten(err) {
-			problems = append(problems, fmt.Errorf("capture by %s: %w", method, problem))
+			problems = append(problems, fmt.Errorf("%s %s: %w", label, method, problem))
 		}
 		reasons = append(reasons, fmt.Sprintf("not by %s, since %v", method, Flatten(err)[0]))
 	}

@@ -27,6 +27,8 @@ type Resolved struct {
 	Tables []*connector.Table
 	// Problems has a *config.Error or a Setup error for each table that is left out.
 	Problems []error
+	// Unreadable has those of them that lack only a privilege.
+	Unreadable []*connector.Table
 	// Omitted has the names in `omit` that some table has.
 	Omitted map[string]bool
 }
@@ -55,7 +57,7 @@ func Resolve(ctx context.Context, source Database, spec *config.Broadcast, keyle
 		for _, name := range names {
 			table, err := connector.Find(ctx, source, name)
 			if errors.Is(err, connector.ErrNoTable) {
-				err = missing(from, fmt.Sprintf("%s has no table %s", from.Connection, name), listed)
+				err = missingOrHidden(ctx, source, from, name, listed)
 			} else if err == nil {
 				err = r.add(ctx, source, spec, from, table, keyless)
 			}
@@ -75,9 +77,18 @@ func NeedsMending(err error) bool {
 	return mistake || connector.Classify(err) == connector.Setup
 }
 
+// missingOrHidden explains a table that was not found. MySQL hides those on which the user has no privilege.
+func missingOrHidden(ctx context.Context, source Database, from config.Endpoint, name string, listed []string) error {
+	denied := source.Permit(ctx, name, connector.NeedSelect)
+	if connector.Classify(denied) == connector.Setup && !errors.Is(denied, connector.ErrNoTable) && config.Nearest(name, listed) == "" {
+		return fmt.Errorf("the table %s is missing or hidden: %w", name, denied)
+	}
+	return missing(from, fmt.Sprintf("%s has no table %s", from.Connection, name), listed)
+}
+
 func missing(from config.Endpoint, cause string, listed []string) error {
 	const shown = 8
-	remedy := "create it: the database has no tables that this user can see"
+	remedy := "create it, or grant SELECT on it: the database has no tables that this user can see"
 	if near := config.Nearest(from.Name, listed); near != "" {
 		remedy = fmt.Sprintf("did you mean %s?", near)
 	} else if len(listed) > shown {
@@ -119,6 +130,7 @@ func (r *Resolved) add(ctx context.Context, source Database, spec *config.Broadc
 		columns = slices.DeleteFunc(columns, func(i int) bool { return i == column })
 	}
 	if err := source.Permit(ctx, table.Table, connector.NeedSelect); err != nil {
+		r.Unreadable = append(r.Unreadable, table.Select(columns, key))
 		return err
 	}
 	r.Tables = append(r.Tables, table.Select(columns, key))
