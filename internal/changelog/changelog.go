@@ -98,8 +98,12 @@ func (l *Log) Append(ctx context.Context, block *record.Block) error {
 	if !block.Open {
 		next.whole = next.Sequence
 	}
-	_, err := l.store.Exec(ctx, "INSERT INTO blocks VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+	added, err := l.store.Exec(ctx, `INSERT INTO blocks SELECT $1, $2, $3, $4, $5, $6, $7, $8
+		WHERE $2 = (SELECT coalesce(max(sequence), 0) + 1 FROM blocks WHERE flow = $1)`,
 		l.flow, next.Sequence, next.Hash, next.whole, time.Now().UnixMicro(), next.totalChanges, next.totalBytes, data)
+	if err == nil && added == 0 {
+		err = errors.New("another process has appended to it")
+	}
 	if err != nil {
 		return fmt.Errorf("append block %d to the log: %w", next.Sequence, err)
 	}
