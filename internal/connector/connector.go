@@ -15,6 +15,9 @@ import (
 // OwnPrefix starts the name of everything that Tidemark installs in a user's database.
 const OwnPrefix = "_tidemark_"
 
+// UnknownID stands for a capture's id in a check before the flow's first run, which gives it one.
+const UnknownID = "ID"
+
 // Connector is a system that holds tables.
 type Connector interface {
 	// Tables lists the user's tables that a pattern may match. Those outside the default

@@ -39,7 +39,7 @@ func (e *Engine) Check(ctx context.Context, names []string) (Checked, error) {
 	var accounted, visited []string
 	for _, flow := range stored {
 		accounted = append(accounted, env.Store.CaptureID(flow.ID))
-		if _, err := e.flows([]string{flow.Name}); err != nil {
+		if _, err := e.flows([]string{flow.Name}); err != nil && flow.Method != "" {
 			checked.Notes = append(checked.Notes, fmt.Sprintf("the flow %s is no longer in the config, and its capture is still in %s; `tidemark remove %[1]s` takes it out", flow.Name, flow.Connection))
 		}
 	}

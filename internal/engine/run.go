@@ -120,7 +120,8 @@ func checkNew(ctx context.Context, env broadcast.Env, specs []*config.Broadcast,
 	}()
 	var fresh []*config.Broadcast
 	for _, spec := range specs {
-		if flow, err := env.Store.FindFlow(ctx, spec.Name); err != nil {
+		// The flow's id is in the names of what it installs, and so in the grants that it needs.
+		if flow, err := env.Store.EnsureFlow(ctx, spec.Name, spec.From[0].Connection); err != nil {
 			return err
 		} else if flow.Method == "" {
 			fresh = append(fresh, spec)

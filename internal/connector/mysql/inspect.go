@@ -30,7 +30,7 @@ func (e triggerEngine) Inspect(ctx context.Context, capture connector.Capture) (
 			"renaming or dropping a key column makes writes to its table fail until Tidemark has replaced the triggers",
 		}, plan.notes...),
 	}
-	faults := []error{account.requireWritable(), account.requireTrust(), account.require(changes, "SELECT", "INSERT", "DELETE", "CREATE", "DROP")}
+	faults := []error{account.requireWritable(), account.requireTrust(), account.requireChanges(changes, capture.ID)}
 	var hosts []place
 	for _, trigger := range plan.all() {
 		installation.Objects = append(installation.Objects, fmt.Sprintf("trigger %s on %s", trigger.name, e.nameOf(trigger.on)))
@@ -66,6 +66,18 @@ func (a *account) requireTrust() error {
 		return nil
 	}
 	return connector.Setupf(binlogTrustRemedy, "while the binary log is on, only a user with SUPER may create triggers")
+}
+
+// requireChanges checks the table of changes. Until that has its name, only a grant on its database can cover it.
+func (a *account) requireChanges(changes place, id string) error {
+	privileges := []string{"SELECT", "INSERT", "DELETE", "CREATE", "DROP"}
+	if id != connector.UnknownID {
+		return a.require(changes, privileges...)
+	}
+	if err := a.require(place{changes.database, "*"}, privileges...); err != nil {
+		return fmt.Errorf("for the table of changes (`tidemark run` names it, for a narrower grant), %w", err)
+	}
+	return nil
 }
 
 // requireRowLocks checks what MySQL asks of SELECT … FOR UPDATE.
