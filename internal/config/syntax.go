@@ -124,6 +124,7 @@ func (r *reader) tooDeep(place Place) {
 }
 
 var (
+	noBreakSpace  = regexp.MustCompile(`(^ *-?|:)\x{a0}`)
 	tabIndent     = regexp.MustCompile(`^ *\t\s*[^\s#]`)
 	innerTab      = regexp.MustCompile(`\S *\t[ \t]*\S`)
 	keyAndValue   = regexp.MustCompile(`^[\s-]*([^\s:'"{\[][^:]*):\s+(\S.*)$`)
@@ -139,6 +140,10 @@ func (r *reader) syntaxError(err error) {
 		line, message = located.GetToken().Position.Line, quotedPart.ReplaceAllString(located.GetMessage(), "…")
 	}
 	for _, near := range []int{line, line + 1} {
+		if noBreakSpace.MatchString(r.lineText(near)) {
+			r.fail(r.line(near), "the line has a no-break space where YAML needs a plain one", "type its spaces again")
+			return
+		}
 		if tabIndent.MatchString(r.lineText(near)) {
 			r.fail(r.line(near), "the line is indented with a tab", "YAML is indented with spaces")
 			return
