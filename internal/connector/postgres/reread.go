@@ -52,26 +52,34 @@ func (s *logStream) reread(ctx context.Context, table *connector.Table, batch *r
 	return current, err
 }
 
-// fill takes each missing value from the row's previous change in the batch, which has it as it
-// then was, or else from its present state.
+// fill takes each missing value from what the log said of the row earlier in the batch, which has
+// it as it then was, or else from its present state. That state is never handed on to another key,
+// nor taken for a key that is given up later: by now it may be another row's.
 func fill(table *connector.Table, batch *record.Batch, current map[string]record.Row) *record.Batch {
-	filled, previous := record.NewBatch(batch.Schema), map[string]record.Row{}
+	lastDelete := map[string]int{}
+	for i, row := range batch.Rows() {
+		if row.Op() == record.Delete {
+			lastDelete[string(row.AppendIdentity(nil))] = i
+		}
+	}
+	filled, logged := record.NewBatch(batch.Schema), map[string][]record.Value{}
 	var values []record.Value
 	for i, row := range batch.Rows() {
-		op, identity := row.Op(), string(row.AppendIdentity(nil))
-		values = row.Values(values[:0])
+		op, identity, known := row.Op(), string(row.AppendIdentity(nil)), row.Values(nil)
+		values = append(values[:0], known...)
 		if lacksValue(row) {
 			was := identity
 			if op == record.Moved {
 				was = string(batch.Row(i - 1).AppendIdentity(nil))
 			}
-			before, known := previous[was]
+			before := logged[was]
 			now, exists := current[identity]
+			exists = exists && lastDelete[identity] <= i
 			for column, v := range values {
 				switch {
 				case v.Kind != record.Absent:
-				case known && op != record.Insert && !table.Traits[column].Generated && before.Value(column).Kind != record.Absent:
-					values[column] = before.Value(column)
+				case before != nil && op != record.Insert && !table.Traits[column].Generated && before[column].Kind != record.Absent:
+					values[column], known[column] = before[column], before[column]
 				case exists && now.Op() == record.Oversize:
 					op = record.Oversize
 				case exists:
@@ -80,7 +88,7 @@ func fill(table *connector.Table, batch *record.Batch, current map[string]record
 			}
 		}
 		if filled.AddRow(op, row.At(), values); op != record.Delete {
-			previous[identity] = filled.Row(i)
+			logged[identity] = known
 		}
 	}
 	return filled
