@@ -29,7 +29,7 @@ func (tx *Tx) untangle(ctx context.Context, blocked []*change) error {
 		return err
 	}
 	blocked = pick(blocked, func(c *change) bool { return !c.route.appends() && !c.route.Unindexed })
-	for _, way := range []wayOut{tx.replayHistory, tx.moveKeys, tx.loosen, tx.evict} {
+	for _, way := range []wayOut{tx.replayHistory, tx.moveKeys, tx.loosen, tx.evict, tx.standAside} {
 		if err := tx.tryWayOut(ctx, way, blocked); err != nil {
 			return err
 		}
@@ -176,7 +176,7 @@ func (g *group) looseColumns(blocked int) (columns []int) {
 			}
 		}
 	}
-	return slices.DeleteFunc(columns, func(column int) bool { return column < 0 || view.Columns[column].NotNull || view.IsKey(column) })
+	return slices.DeleteFunc(columns, func(column int) bool { return column < 0 || view.Columns[column].NotNull || !mayVary(view, column) })
 }
 
 func (g *group) refusedAs(kind record.ErrorKind) int {
