@@ -37,6 +37,8 @@ type Env struct {
 	Database func(connection string) (Database, error)
 	// Private returns one for the caller alone to use and close, so that long reads keep nobody waiting.
 	Private func(connection string) (Database, error)
+	// Lookups returns a shared one that only lookup() uses, so that a transaction never waits for a pool that transactions fill.
+	Lookups func(connection string) (Database, error)
 }
 
 // drainTime is how long a broadcast that is told to stop goes on delivering.
@@ -131,6 +133,7 @@ func (b *Broadcast) Run(ctx context.Context, stop <-chan struct{}) error {
 	var helpers errgroup.Group
 	helpers.Go(func() error { return b.health.persist(background, background, b.once, b.source.Run) })
 	helpers.Go(func() error { b.keepHouse(background); return nil })
+	helpers.Go(func() error { b.keepVerifying(background); return nil })
 	helpers.Go(func() error { return b.copyHealth.persist(background, background, false, b.keepSendingCopies) })
 
 	problems := make([]error, len(b.followers))
@@ -171,6 +174,8 @@ func (b *Broadcast) Retry(ctx context.Context, filter store.FailedFilter) error 
 			problems = append(problems, err)
 			continue
 		}
+		// The cause may have been mended by altering a table. Any other error shows again below.
+		_ = f.do(ctx, func(ctx context.Context, s *session) error { return s.checkTargets(ctx) })
 		problems = append(problems, f.do(ctx, func(ctx context.Context, s *session) error {
 			_, err := s.d.Retry(ctx, filter, s.position.Sequence)
 			return err

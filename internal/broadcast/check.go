@@ -38,7 +38,7 @@ func Check(ctx context.Context, env Env, spec *config.Broadcast) Report {
 	for _, into := range copyEndpoints(spec) {
 		route, err := deliver.CopyRoute(into)
 		if err == nil {
-			err = c.checkRoute(ctx, routePlan{route: route, shared: true}, false)
+			err = c.checkRoute(ctx, routePlan{route: route, shared: true}, load.State{})
 		}
 		c.problem(into.Connection, err)
 	}
@@ -49,7 +49,6 @@ type checker struct {
 	Report
 	env  Env
 	spec *config.Broadcast
-	last Status
 }
 
 // problem adds each of the errors in err once, under the name of the connection unless it has a place in the config.
@@ -104,12 +103,9 @@ func (c *checker) checkSource(ctx context.Context) ([]*connector.Table, error) {
 			problems = append(problems, noSuchColumn(c.spec.Place, omit, resolved.Tables))
 		}
 	}
-	flow, id := store.Flow{}, "ID"
+	flow, id := store.Flow{}, connector.UnknownID
 	if c.env.Store != nil {
 		if flow, err = c.env.Store.FindFlow(ctx, c.spec.Name); err != nil {
-			return nil, err
-		}
-		if c.last, err = ReadStatus(ctx, c.env.Store, c.spec, false); err != nil {
 			return nil, err
 		}
 	}
@@ -137,7 +133,7 @@ func noSuchColumn(place config.Place, name string, tables []*connector.Table) er
 }
 
 func (c *checker) checkDestination(ctx context.Context, to *config.Destination, tables []*connector.Table) error {
-	plans, problems := planRoutes(c.env.Config, c.spec, to, tables)
+	plans, problems := planRoutes(ctx, c.env, c.spec, to, tables)
 	if len(tables) > 0 {
 		for _, only := range to.Only {
 			if !slices.ContainsFunc(c.Tables, func(table string) bool { return capture.Matches(only, table) }) {
@@ -155,28 +151,34 @@ func (c *checker) checkDestination(ctx context.Context, to *config.Destination, 
 	if _, err := c.reach(ctx, to.Into.Connection); err != nil {
 		return errors.Join(append(problems, err)...)
 	}
-	last := c.last.destination(to.Name)
+	states, err := readStates(ctx, c.env, c.spec, to)
+	if err != nil {
+		return errors.Join(append(problems, err)...)
+	}
 	for _, plan := range plans {
-		plan.shared = plan.shared || last.Loaded
-		problems = append(problems, c.checkRoute(ctx, plan, last.State != NeverRun && !last.Loaded))
+		problems = append(problems, c.checkRoute(ctx, plan, plan.state(states)))
 	}
 	return errors.Join(problems...)
 }
 
 // checkRoute examines a route's table. Unless it is shared, it may become ours.
-func (c *checker) checkRoute(ctx context.Context, plan routePlan, midLoad bool) error {
+func (c *checker) checkRoute(ctx context.Context, plan routePlan, before load.State) error {
 	route := plan.route
 	database, err := c.reach(ctx, route.Spec.Into.Connection)
 	if err != nil {
 		return err
 	}
-	missing, err := load.Examine(ctx, database, route, midLoad)
+	missing, adaptation, err := load.Examine(ctx, database, route, before)
 	if err != nil {
 		return err
 	}
+	for _, alteration := range adaptation.Alterations {
+		c.Notes = append(c.Notes, fmt.Sprintf("in %s, `run` will %s", route.Name(), alteration))
+	}
+	c.Notes = append(c.Notes, adaptation.Notes(route.Name())...)
 	if missing {
 		c.Creates = append(c.Creates, route.Name())
-	} else if !plan.shared {
+	} else if !plan.shared && !before.Loaded {
 		if empty, err := load.Empty(ctx, database, route); err != nil || !empty {
 			return err
 		}

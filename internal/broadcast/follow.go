@@ -12,21 +12,23 @@ const recheckEvery = 3 * time.Second
 
 // goal is the end of the log as of a moment, once that is known.
 type goal struct {
-	reached  chan error // Receives when all that was committed before the moment is in the log.
-	sequence int64      // Then, the log's end.
+	synced   chan error // Receives when all that was committed before the moment is in the log.
 	known    bool
+	sequence int64 // Then, the log's end.
+	err      error // Or why the source could not say.
+	met      bool
 	final    bool // The session ends there.
 }
 
 func (s *session) setGoal(ctx context.Context, final bool) *goal {
-	g := &goal{reached: make(chan error, 1), final: final}
+	g := &goal{synced: make(chan error, 1), final: final}
 	go func() {
 		err := s.b.source.Sync(ctx)
 		for err != nil && !final && ctx.Err() == nil {
 			sleep(ctx, time.Second/4, nil)
 			err = s.b.source.Sync(ctx)
 		}
-		g.reached <- err
+		g.synced <- err
 	}()
 	return g
 }
@@ -35,71 +37,63 @@ func (s *session) setGoal(ctx context.Context, final bool) *goal {
 func (s *session) follow(ctx, stopping context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer func() { s.resyncing.abandon() }()
 	s.setState(CatchingUp)
-	target, stop := s.setGoal(ctx, s.b.once), stopping.Done()
-	var sourceErr error
-	var recheck <-chan time.Time
-	if len(s.heldTables()) > 0 && !s.b.once {
-		recheck = time.After(recheckEvery)
-	}
 	s.retry.schedule(s.d.HasBlocked(), 0)
+	next, stop := s.setGoal(ctx, s.b.once), stopping.Done()
+	var recheck <-chan time.Time
 	for {
 		whole, grown := s.b.log.Whole()
 		if s.position.Sequence < whole {
 			grown = ready
-		} else if target == nil || !target.final {
+		} else if !next.final && !s.isStale() {
 			s.health.recover()
-		}
-		var tasks chan task
-		if target == nil || !target.final {
-			tasks = s.tasks
-		}
-		var reached chan error
-		if target != nil {
-			reached = target.reached
 		}
 		var err error
 		select {
 		case <-grown:
 			err = s.playLog(ctx)
-		case sourceErr = <-reached:
-			target.sequence, _ = s.b.log.Whole()
-			target.known = true
+		case next.err = <-next.synced:
+			next.sequence, _ = s.b.log.Whole()
+			next.known = true
 		case <-stop:
-			target, stop = s.setGoal(ctx, true), nil
-		case t := <-tasks:
+			s.resyncing.abandon()
+			s.resyncing, next, stop, recheck = nil, s.setGoal(ctx, true), nil, nil
+		case t := <-s.tasks:
 			err = s.perform(ctx, t)
+		case <-s.resyncing.ended():
+			err = s.endResync(ctx)
+			next = s.setGoal(ctx, next.final)
 		case <-s.retry.due:
 			err = s.retryBlocked(ctx)
 		case <-recheck:
-			return errReplan
+			err = errReplan
 		case <-s.view.Outdated:
-			return errReplan
+			err = errReplan
 		case <-ctx.Done():
-			return ctx.Err()
+			err = ctx.Err()
 		}
 		if err != nil {
 			return err
 		}
-		if target == nil && s.isStale() {
-			target = s.setGoal(ctx, false)
-		}
-		if target == nil || !target.known || s.position.Sequence < target.sequence {
-			continue
-		}
 		switch {
-		case sourceErr != nil:
-			return sourceErr
-		case s.isStale() && stopping.Err() == nil:
-			if err := s.resync(stopping); err != nil {
-				return err
-			}
-			target = s.setGoal(ctx, target.final)
-		case target.final:
+		case s.resyncing != nil:
+		case next.met && s.isStale():
+			next, recheck = s.setGoal(ctx, false), nil
+		case next.met || !next.known || s.position.Sequence < next.sequence:
+		case next.err != nil:
+			return next.err
+		case s.isStale() && stop != nil:
+			// Changes made before the tables became stale have now been applied, and cannot undo the repair.
+			s.startResync(ctx)
+		case next.final:
 			return s.finish(ctx)
 		default:
-			target = nil
+			next.met = true
 			s.setState(Following)
+			if len(s.heldTables()) > 0 {
+				recheck = time.After(recheckEvery)
+			}
 		}
 	}
 }
@@ -116,10 +110,10 @@ func (s *session) perform(ctx context.Context, t task) error {
 	defer cancel()
 	defer context.AfterFunc(t.ctx, cancel)()
 	err := t.work(ctx, s)
-	if t.done <- err; err != nil {
-		return errReplan // The task's owner has the error; the marks must be read again.
+	if t.done <- err; err != nil && t.ctx.Err() != nil {
+		return errReplan // Nothing is wrong, but the marks must be read again.
 	}
-	return nil
+	return err
 }
 
 // finish ends a session that has delivered all that it must.

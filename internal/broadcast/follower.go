@@ -34,7 +34,9 @@ type follower struct {
 	mu     sync.Mutex
 	stored store.Destination // Its ID is 0 until the capture has first been in force.
 	status DestinationStatus
-	held   []error // Of tables that are left out.
+	held   []error              // Of tables that are left out.
+	pins   map[*liveTable]int64 // Sequences from which the log must be kept for a verify.
+	pausing
 }
 
 // task is work that waits for its turn.
@@ -56,6 +58,11 @@ func newFollower(ctx context.Context, b *Broadcast, spec *config.Destination, la
 	if i := slices.IndexFunc(known, func(d store.Destination) bool { return d.Name == spec.Name }); i >= 0 {
 		f.stored = known[i]
 	}
+	paused, err := b.env.Store.Paused(ctx, b.flow.ID)
+	if err != nil {
+		return nil, err
+	}
+	f.pins, f.pausing = map[*liveTable]int64{}, newPausing(slices.Contains(paused, spec.Name))
 	f.database, err = b.env.Database(spec.Into.Connection)
 	return f, err
 }
@@ -97,6 +104,9 @@ func (f *follower) report() DestinationStatus {
 	defer f.mu.Unlock()
 	status := f.status
 	status.Position, status.LoadedRows, status.TotalRows = f.stored.Sequence, f.progress.Rows.Load(), f.progress.Total.Load()
+	if f.paused == ready {
+		failure = nil
+	}
 	if failure != nil {
 		status.State = failing(failure)
 	}
@@ -108,18 +118,22 @@ func (f *follower) report() DestinationStatus {
 
 // attempt works on the destination until it fails, or has finished. stopping ends when the broadcast is told to stop.
 func (f *follower) attempt(ctx, stopping context.Context) error {
-	for {
-		s, err := f.open(stopping)
-		if err == nil {
-			err = s.load(stopping)
-		}
-		if err == nil {
-			err = s.follow(ctx, stopping)
-		}
-		if !errors.Is(err, errReplan) && !errors.Is(err, deliver.ErrAltered) {
+	for f.awaitResume(stopping) {
+		err := f.untilPaused(ctx, stopping, func(ctx, stopping context.Context) error {
+			s, err := f.open(stopping)
+			if err == nil {
+				err = s.load(stopping)
+			}
+			if err == nil {
+				err = s.follow(ctx, stopping)
+			}
+			return err
+		})
+		if !errors.Is(err, errReplan) {
 			return err
 		}
 	}
+	return nil
 }
 
 // do runs work between two of the destination's transactions. It fails if the destination cannot be reached now.
@@ -131,6 +145,8 @@ func (f *follower) do(ctx context.Context, work func(context.Context, *session) 
 		if err = <-t.done; errors.Is(err, deliver.ErrAltered) {
 			return f.do(ctx, work)
 		}
+	case <-f.whenPaused():
+		err = errors.New("it is paused; run `tidemark resume` first")
 	case <-f.health.hurry():
 		err = f.health.failure()
 	case <-ctx.Done():

@@ -39,7 +39,7 @@ func (b *Broadcast) tidy(ctx context.Context, last bool) error {
 	needed, sequences := int64(math.MaxInt64), map[int64]int64{}
 	for _, f := range b.followers {
 		if d := f.enrolled(); d.ID != 0 {
-			needed, sequences[d.ID] = min(needed, d.Sequence), d.Sequence
+			needed, sequences[d.ID] = min(needed, d.Sequence, f.lowestPin()), d.Sequence
 		}
 	}
 	if err := b.env.Store.Report(ctx, b.flow.ID, string(text), sequences); err != nil {

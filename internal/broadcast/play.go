@@ -124,10 +124,11 @@ func (s *session) noteTables(stale map[*load.Table]string, uncleared []string) c
 	marks := connector.Marks{}
 	for table, reason := range stale {
 		table.Stale = reason
+		s.resyncing.forget(table)
 		table.Mark(marks)
 	}
 	for _, name := range uncleared {
-		table := s.tables[slices.IndexFunc(s.tables, func(table *load.Table) bool { return table.Source.Table == name })]
+		table := s.table(name)
 		s.logger.Warn("the source was truncated, and the rows here are kept because the table is not ours alone", "table", table.Name())
 		table.Extras = true
 		table.Mark(marks)

@@ -1,6 +1,7 @@
 package broadcast
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/connector"
 	"example.com/tidemark/internal/deliver"
+	"example.com/tidemark/internal/load"
 )
 
 // routePlan is a route that is not bound yet.
@@ -17,16 +19,24 @@ type routePlan struct {
 	shared bool // Something else in the config writes its table too.
 }
 
+// state returns what the marks say about the plan's table, as a run would take it.
+func (p routePlan) state(states map[string]load.State) load.State {
+	state := states[load.MarkName(p.route.Source.Table)]
+	state.Owned = state.Owned && !p.shared
+	return state
+}
+
 // planRoutes compiles a destination for each of the source's tables that it takes, and returns the mistakes of the others.
-func planRoutes(cfg *config.Config, flow *config.Broadcast, to *config.Destination, tables []*connector.Table) (plans []routePlan, problems []error) {
+func planRoutes(ctx context.Context, env Env, flow *config.Broadcast, to *config.Destination, tables []*connector.Table) (plans []routePlan, problems []error) {
 	for _, table := range tables {
 		if !takes(to, table.Table) {
 			continue
 		}
-		route, err := deliver.NewRoute(to, table)
+		route, err := deliver.NewRouteWith(to, table, env.catalog(ctx))
 		plan := routePlan{route: route}
 		if err == nil {
-			plan.shared, err = checkSharing(cfg, flow, route, tables)
+			plan.shared, err = checkSharing(env.Config, flow, route, tables)
+			route.Shared = plan.shared
 		}
 		if err != nil {
 			problems = append(problems, err)

@@ -27,7 +27,8 @@ type session struct {
 	position  position // What has been dealt with; it passes committed over blocks that hold nothing for us.
 	committed position
 	retry     retryClock
-	lostPlace string // Why the log could not carry on from the position, or "".
+	resyncing *resync // Nil unless one is under way.
+	lostPlace string  // Why the log could not carry on from the position, or "".
 }
 
 // position is the connector.PositionMark.
@@ -126,7 +127,10 @@ func (s *session) prepareTables(ctx context.Context, states map[string]load.Stat
 	if s.spec.Start == config.StartNow {
 		since = s.position.Sequence
 	}
-	plans, held := planRoutes(s.b.env.Config, s.b.spec, s.spec, s.view.Tables)
+	plans, held := planRoutes(ctx, s.b.env, s.b.spec, s.spec, s.view.Tables)
+	if i := slices.IndexFunc(held, func(err error) bool { return !capture.NeedsMending(err) }); i >= 0 {
+		return held[i] // A table that is looked up is out of reach.
+	}
 	unused, byRoute := maps.Clone(states), map[*deliver.Route]*load.Table{}
 	var routes []*deliver.Route
 	for _, plan := range plans {
@@ -148,7 +152,14 @@ func (s *session) prepareTables(ctx context.Context, states map[string]load.Stat
 	if len(held) > 0 && (len(routes) == 0 || s.spec.Mode == config.ModeAppend || s.spec.Start == config.StartNow && len(states) == 0) {
 		return errors.Join(held...)
 	}
+	gone, err := s.vanished(ctx, unused)
+	if err != nil {
+		return err
+	}
 	marks := connector.Marks{}
+	if s.d.Marks[load.StartedMark] == "" {
+		marks[load.StartedMark] = "yes"
+	}
 	for name, state := range unused {
 		if state.Stale == "" {
 			state.Stale = "it was held or left out for a while"
@@ -161,7 +172,7 @@ func (s *session) prepareTables(ctx context.Context, states map[string]load.Stat
 	for _, route := range s.d.SetRoutes(routes) {
 		s.tables = append(s.tables, byRoute[route])
 	}
-	s.hold(held)
+	s.hold(append(held, gone...))
 	return nil
 }
 
@@ -176,16 +187,26 @@ func (s *session) hold(held []error) {
 
 // publish shows the tables' states in the status.
 func (s *session) publish() {
-	notes := []string{}
+	notes, differences := []string{}, int64(0)
 	if !s.d.Atomic() {
 		notes = append(notes, "this user may not keep a position table here, so a change may be written twice after a crash")
 	}
 	for _, table := range s.tables {
+		notes = append(notes, table.Layout.Notes(table.Name())...)
 		if table.Extras {
-			notes = append(notes, table.Name()+" may hold rows that the source no longer has")
+			notes = append(notes, table.Name()+" may hold rows that the source lacks; `tidemark verify --prune` deletes them")
 		}
+		differences += table.Wrong
 	}
-	s.update(func() { s.status.Notes, s.status.Loaded = notes, !s.needsLoad() })
+	s.update(func() { s.status.Notes, s.status.Loaded, s.status.Differences = notes, !s.needsLoad(), differences })
+}
+
+// table returns the table that a source's table goes to, or nil.
+func (s *session) table(source string) *load.Table {
+	if i := slices.IndexFunc(s.tables, func(table *load.Table) bool { return table.Source.Table == source }); i >= 0 {
+		return s.tables[i]
+	}
+	return nil
 }
 
 func (s *session) needsLoad() bool {
@@ -210,7 +231,7 @@ func (s *session) load(ctx context.Context) error {
 	started := time.Now()
 	recovering := time.AfterFunc(2*onceOutage, s.health.recover)
 	defer recovering.Stop()
-	if err := load.Run(ctx, source, s.d, s.tables, &s.progress); err != nil {
+	if err := load.Run(ctx, s.b.source.Reader(source), s.d, s.tables, &s.progress); err != nil {
 		return err
 	}
 	s.health.recover()

@@ -29,6 +29,7 @@ const (
 	Waiting    State = "waiting"   // For the source.
 	Retrying   State = "retrying"  // After an outage.
 	Held       State = "held"      // Until a person mends something.
+	Paused     State = "paused"
 	Stopped    State = "stopped"
 )
 
@@ -54,14 +55,16 @@ type DestinationStatus struct {
 	Pending    int64   `json:"pending"`     // Changes in the log after that.
 	LagSeconds float64 `json:"lag_seconds"` // How long the oldest of those has waited.
 	Failed     int64   `json:"failed"`      // Records that are parked.
-	Error      string  `json:"error"`
+	// Differences is how many missing or different rows the last verify found and left.
+	Differences int64  `json:"differences"`
+	Error       string `json:"error"`
 	// Notes are things that the operator should know, and that stop nothing.
 	Notes []string `json:"notes"`
 }
 
 // Healthy reports whether nothing needs attention.
 func (s *Status) Healthy() bool {
-	return s.Error == "" && !slices.ContainsFunc(s.Destinations, func(d DestinationStatus) bool { return d.Error != "" || d.Failed > 0 })
+	return s.Error == "" && !slices.ContainsFunc(s.Destinations, func(d DestinationStatus) bool { return d.Error != "" || d.Failed > 0 || d.Differences > 0 })
 }
 
 // Stop shows the broadcast as not running. Its last errors stay.
@@ -149,6 +152,15 @@ func (s *Status) measure(ctx context.Context, state *store.Store, flow int64) er
 	log, err := changelog.Open(ctx, state, flow)
 	if err != nil {
 		return err
+	}
+	paused, err := state.Paused(ctx, flow)
+	if err != nil {
+		return err
+	}
+	for i, d := range s.Destinations {
+		if slices.Contains(paused, d.Name) {
+			s.Destinations[i].State = Paused
+		}
 	}
 	stored, err := state.Destinations(ctx, flow)
 	for _, known := range stored {

@@ -22,39 +22,75 @@ type Choice struct {
 // Choose returns the method that the config names, or else the one that the flow has used
 // before, or else the best that is safe. It changes nothing.
 func Choose(ctx context.Context, source Database, spec *config.Broadcast, capture connector.Capture, kept connector.Method) (Choice, error) {
-	candidates := source.Methods()
-	if named := connector.Method(spec.Capture); named != "" && !slices.Contains(candidates, named) {
-		return Choice{}, &config.Error{
-			Place: spec.Place, Cause: fmt.Sprintf("%s has no capture by %s", spec.From[0].Connection, named), Remedy: "leave `capture` out",
-		}
-	} else if named != "" {
-		candidates = []connector.Method{named}
-	} else if slices.Contains(candidates, kept) {
-		candidates = []connector.Method{kept}
+	methods, err := candidates(source, spec, kept)
+	if err != nil {
+		return Choice{}, err
 	}
 	var reasons []string
-	var problems []error
-	for _, method := range candidates {
-		installation, err := source.Capturer(method).Inspect(ctx, capture)
-		if err == nil {
-			err = seesEveryChange(spec, method)
+	var problems, last []error
+	for _, method := range methods {
+		if method == connector.Compare && !allBarred(last) {
+			break // Reading every row again and again is no answer to a fault that can be mended.
 		}
+		installation, err := inspect(ctx, source, spec, capture, method)
 		if err == nil {
 			return Choice{Method: method, Installation: installation, Why: strings.Join(reasons, "; ")}, nil
 		}
 		if !NeedsMending(err) {
 			return Choice{}, err
 		}
-		label := "capture by"
-		if len(reasons) > 0 {
-			label = "or else, capture by"
+		last = Flatten(err)
+		var causes []string
+		for _, problem := range last {
+			problems, causes = append(problems, fmt.Errorf("capture by %s: %w", method, problem)), append(causes, problem.Error())
 		}
-		for _, problem := range Flatten(err) {
-			problems = append(problems, fmt.Errorf("%s %s: %w", label, method, problem))
+		if !allBarred(last) {
+			causes = causes[:1]
 		}
-		reasons = append(reasons, fmt.Sprintf("not by %s, since %v", method, Flatten(err)[0]))
+		reasons = append(reasons, fmt.Sprintf("not by %s, since %s", method, strings.Join(causes, " and ")))
 	}
 	return Choice{}, errors.Join(problems...)
+}
+
+// candidates returns the methods to try, best first.
+func candidates(source Database, spec *config.Broadcast, kept connector.Method) ([]connector.Method, error) {
+	methods := source.Methods()
+	_, pollable := source.(connector.Pollable)
+	if pollable {
+		methods = append(slices.Clip(methods), connector.Compare)
+	}
+	switch named := connector.Method(spec.NamedCapture()); {
+	case slices.Contains(methods, named) || pollable && named == connector.Watermark:
+		return []connector.Method{named}, nil
+	case named != "":
+		return nil, &config.Error{
+			Place: spec.Place, Cause: fmt.Sprintf("%s has no capture by %s", spec.From[0].Connection, named), Remedy: "leave `capture` out",
+		}
+	case slices.Contains(methods, kept):
+		return []connector.Method{kept}, nil
+	default:
+		return methods, nil
+	}
+}
+
+func inspect(ctx context.Context, source Database, spec *config.Broadcast, capture connector.Capture, method connector.Method) (installation connector.Installation, err error) {
+	if method.Polls() {
+		installation, err = inspectPolling(ctx, source, spec, capture.Tables)
+	} else {
+		installation, err = source.Capturer(method).Inspect(ctx, capture)
+	}
+	if err == nil {
+		err = seesEveryChange(spec, method)
+	}
+	return installation, err
+}
+
+// allBarred reports whether the problems are only about rights and views.
+func allBarred(problems []error) bool {
+	return !slices.ContainsFunc(problems, func(problem error) bool {
+		setup, ok := errors.AsType[*connector.SetupError](problem)
+		return !ok || !setup.Barred
+	})
 }
 
 func seesEveryChange(spec *config.Broadcast, method connector.Method) error {

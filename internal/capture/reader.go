@@ -7,8 +7,14 @@ import (
 )
 
 // Reader returns the reader through which rows must pass on their way to a destination, other than by the log.
+// Call it once View has returned, and take ranges from its own Split.
 func (s *Source) Reader(private connector.Reader) connector.Reader {
-	return private
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.poller == nil {
+		return private
+	}
+	return pollReader{private, s.poller}
 }
 
 // Visible returns once all that is already in the log is visible to readers.

@@ -14,7 +14,6 @@ import (
 	"example.com/tidemark/internal/changelog"
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/connector"
-	"example.com/tidemark/internal/record"
 	"example.com/tidemark/internal/store"
 )
 
@@ -39,6 +38,7 @@ type Source struct {
 	mu      sync.Mutex
 	view    *View
 	stream  *running
+	poller  *poller       // Nil unless the method polls.
 	failure error         // Why there is no stream.
 	changed chan struct{} // Closed when any of those changes.
 }
@@ -142,11 +142,7 @@ func (s *Source) capture(ctx context.Context) error {
 			s.view = nil
 		}
 	})
-	position, err := s.position(ctx)
-	if err != nil {
-		return err
-	}
-	stream, err := s.Database.Capturer(choice.Method).Open(ctx, s.spec(resolved.Tables), position, s.Log)
+	stream, err := s.open(ctx, choice.Method, resolved.Tables)
 	if err != nil {
 		return err
 	}
@@ -211,47 +207,6 @@ func (s *Source) plan(ctx context.Context) (*Resolved, Choice, error) {
 		return nil, Choice{}, err
 	}
 	return resolved, choice, nil
-}
-
-// adopt records the method before anything is installed, and takes out what another method had put in.
-func (s *Source) adopt(ctx context.Context, choice Choice) error {
-	connection, method := s.Spec.From[0].Connection, string(choice.Method)
-	if s.Flow.Method == method && s.Flow.Connection == connection {
-		return nil
-	}
-	if old := connector.Method(s.Flow.Method); old != "" && old != choice.Method {
-		// A block without a position makes the new method start afresh.
-		if err := s.Log.Append(ctx, new(record.Block)); err != nil {
-			return err
-		}
-		if slices.Contains(s.Database.Methods(), old) {
-			if err := s.Database.Capturer(old).Remove(ctx, s.spec(nil).ID); err != nil {
-				return err
-			}
-		}
-	}
-	if err := s.Store.SetCapture(ctx, s.Flow.ID, connection, method); err != nil {
-		return err
-	}
-	s.Flow.Connection, s.Flow.Method = connection, method
-	if choice.Why != "" {
-		s.Logger.Info("capturing by "+method, "why", choice.Why)
-	} else {
-		s.Logger.Info("capturing by " + method)
-	}
-	return nil
-}
-
-func (s *Source) position(ctx context.Context) ([]byte, error) {
-	head := s.Log.Head()
-	if head.Sequence == 0 {
-		return nil, nil
-	}
-	entry, err := s.Log.Read(ctx, head.Sequence)
-	if err != nil || len(entry.Block.Position) == 0 {
-		return nil, err
-	}
-	return entry.Block.Position, nil
 }
 
 // watch returns connector.ErrChanged once the flow's tables are not as they were.

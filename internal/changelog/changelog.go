@@ -90,6 +90,11 @@ func (l *Log) last() header {
 // Append implements connector.Sink. It names the sequence that it expects, so it fails if
 // anyone else has appended. A stored block is record's form of it, compressed with S2.
 func (l *Log) Append(ctx context.Context, block *record.Block) error {
+	return l.AppendWith(ctx, block, func(*store.Tx) error { return nil })
+}
+
+// AppendWith is Append in one transaction with another write to the store.
+func (l *Log) AppendWith(ctx context.Context, block *record.Block, also func(*store.Tx) error) error {
 	data := s2.Encode(nil, l.codec.AppendBlock(make([]byte, 0, block.Size()+len(block.Position)+1024), block))
 	next := l.last()
 	next.Sequence++

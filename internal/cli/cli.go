@@ -128,7 +128,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", "tidemark.yaml", "the configuration `FILE`")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	root.AddCommand(a.demo(), a.check(), a.run(), a.copy(), a.status(), a.failed(), a.remove(), a.version())
+	root.AddCommand(a.demo(), a.check(), a.preview(), a.run(), a.copy(), a.status(), a.verify(), a.resync(), a.pause(true), a.pause(false), a.failed(), a.remove(), a.version())
 	return root
 }
 

@@ -49,6 +49,9 @@ func (a *app) showStatus(status engine.Status) {
 			lag := time.Duration(d.LagSeconds * float64(time.Second)).Round(100 * time.Millisecond)
 			t.row(flow.Name, "to "+d.Name, d.State, lag, d.Pending, d.LoadedRows, d.Delivered, d.Failed)
 			remark(flow.Name+" to "+d.Name, "error", d.Error)
+			if d.Differences > 0 {
+				remark(flow.Name+" to "+d.Name, "error", "the last verify found "+engine.Count(d.Differences, "wrong row")+"; `tidemark verify --repair` mends that")
+			}
 			remark(flow.Name+" to "+d.Name, "note", strings.Join(d.Notes, "\n"))
 		}
 	}

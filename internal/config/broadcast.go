@@ -22,14 +22,18 @@ func (r *reader) broadcast(e entry) *Broadcast {
 	r.readKeys(e.value, "broadcast "+quote(e.name), e.place,
 		required("from", "erp/customers", into(&b.From, each(r, r.source))),
 		required("to", "[shop, site]", into(&b.To, each(r, r.destination))),
-		optional("capture", into(&b.Capture, oneOf(r, []string{"log", "triggers"}, "watermark", "compare"))),
+		optional("capture", into(&b.Capture, oneOf(r, []string{"log", "triggers", "watermark", "compare"}))),
 		optional("key", into(&b.Key, r.names)),
 		optional("omit", into(&b.Omit, r.names)),
 		optional("max_backlog", into(&b.MaxBacklog, r.size)),
-		unsupported("watermark"), unsupported("every"), unsupported("overlap"), unsupported("sweep"),
-		unsupported("manual"), unsupported("verify"),
+		optional("watermark", into(&b.Watermark, r.names)),
+		optional("every", into(&b.Every, r.duration)),
+		optional("overlap", into(&b.Overlap, r.overlap)),
+		optional("sweep", into(&b.Sweep, r.duration)),
+		unsupported("manual"), optional("verify", into(&b.Verify, r.verify)),
 	)
 	r.checkSource(b, e.value)
+	r.checkPolling(b, e.value)
 	r.nameDestinations(b)
 	for _, d := range b.To {
 		r.checkAgainstSource(b, d)
@@ -132,8 +136,8 @@ func (r *reader) checkAgainstSource(b *Broadcast, d *Destination) {
 		return
 	}
 	source := r.config.Connections[b.From[0].Connection]
-	if d.Mode == ModeAppend && b.Capture == "triggers" {
-		r.fail(d.Place, "mode: append needs every change, and capture: triggers sees only a row's latest state",
+	if capture := b.NamedCapture(); d.Mode == ModeAppend && capture != "" && capture != "log" {
+		r.fail(d.Place, "mode: append needs every change, and capture: "+capture+" sees only a row's latest state",
 			"use capture: log on PostgreSQL, or another mode")
 	}
 	checkLoop := func(target Endpoint) {

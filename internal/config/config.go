@@ -37,11 +37,13 @@ type Broadcast struct {
 	Name       string
 	Place      Place
 	From       []Endpoint // All of one connection, each with a Name.
-	Capture    string     // "log", "triggers", or empty for the best that is safe.
+	Capture    string     // "log", "triggers", "watermark", "compare" or empty; see NamedCapture.
 	Key        []string   // Identifying columns, where the source declares none.
 	Omit       []string   // Columns that never leave the source.
 	MaxBacklog int64      // Bytes of log kept for a destination that is down; 10 GiB by default.
+	Verify     Verify
 	To         []*Destination
+	Polling
 }
 
 // Destination is one item of a broadcast's `to`.
@@ -60,7 +62,19 @@ type Destination struct {
 	Deletes   Deletes
 	Shared    bool // Other flows may write the same table.
 	OnFailure []Rule
+
+	NewColumns NewColumns // Empty where it depends on who owns the table.
 }
+
+// NewColumns says what becomes of a source's column that the destination's table lacks.
+type NewColumns string
+
+// The answers to a new column.
+const (
+	NewColumnsAdd    NewColumns = "add"
+	NewColumnsIgnore NewColumns = "ignore"
+	NewColumnsHold   NewColumns = "hold"
+)
 
 // Mode says how a destination's rows are written.
 type Mode string

@@ -24,7 +24,7 @@ func (r *reader) destination(n *node) *Destination {
 		optional("deletes", into(&d.Deletes, r.deletes)),
 		optional("shared", into(&d.Shared, r.boolean)),
 		optional("on_failure", into(&d.OnFailure, each(r, r.rule))),
-		unsupported("new_columns"),
+		optional("new_columns", into(&d.NewColumns, oneOf(r, []NewColumns{NewColumnsAdd, NewColumnsIgnore, NewColumnsHold}))),
 	)
 	r.checkDestination(d, n)
 	return d

@@ -84,7 +84,7 @@ var mistakes = map[string]string{
 	"broadcast: log on MySQL":     withBroadcast("from: shop/a", "to: site", "capture: log", "key: [a, a]", "omit: a"),
 	"broadcast: append, triggers": withBroadcast("from: erp/a", "capture: triggers", "to: {into: shop, mode: append}"),
 
-	"destination: unknown key":    withDestination("filter: a", "new_columns: add"),
+	"destination: unknown key":    withDestination("filter: a", "new_columns: drop"),
 	"destination: words":          withDestination("mode: upsrt", "start: ${SECRET}", "deletes: soft", "shared: yes"),
 	"destination: map and set":    withDestination("map: {a: b}", "set: {c: d}", "omit: c"),
 	"destination: append, soft":   withDestination("mode: append", "deletes: {soft: gone}"),

@@ -18,6 +18,8 @@ type Writer interface {
 	// Finish ends the load of a table that Tidemark owns: it adds the table's Key if Create left it
 	// out, and moves its sequences past its rows. It may be called again.
 	Finish(ctx context.Context, table *Table) error
+	// Alter changes one column of a table that Describe returned. It waits only briefly for locks.
+	Alter(ctx context.Context, table *Table, alteration Alteration) error
 	// Begin starts a transaction.
 	Begin(ctx context.Context) (Tx, error)
 	// Concurrent reports whether several transactions can write at once.
@@ -29,6 +31,8 @@ type Ledger interface {
 	// Claim raises the epoch under id, so that no earlier claimant can commit again, and
 	// returns the new one with all marks. It returns ErrNoLedger if the user may not keep them.
 	Claim(ctx context.Context, id string) (epoch int64, marks Marks, err error)
+	// Peek returns the marks under id, if there are any, and changes nothing.
+	Peek(ctx context.Context, id string) (Marks, error)
 	// Release removes all that is kept under id, and the table if nothing else is.
 	Release(ctx context.Context, id string) error
 }

@@ -23,11 +23,17 @@ var ErrFenced = errors.New("another Tidemark process has taken over this destina
 type SetupError struct {
 	Cause  error
 	Remedy string
+	Barred bool // The user lacks a right, or the table is a view.
 }
 
 // Setupf returns a SetupError whose cause is formatted as by fmt.Errorf.
 func Setupf(remedy, format string, args ...any) error {
 	return &SetupError{Cause: fmt.Errorf(format, args...), Remedy: remedy}
+}
+
+// Barredf is Setupf for an error that is Barred.
+func Barredf(remedy, format string, args ...any) error {
+	return &SetupError{Cause: fmt.Errorf(format, args...), Remedy: remedy, Barred: true}
 }
 
 func (e *SetupError) Error() string { return e.Cause.Error() + "; " + e.Remedy }

@@ -38,6 +38,20 @@ type Dumper interface {
 	Dump(ctx context.Context, table *Table, columns []int, span Range, w io.Writer) error
 }
 
+// Summer is a Reader that can tell whether a range is the same as in another database of its
+// engine, without sending its rows.
+type Summer interface {
+	// Sum returns a checksum of some columns of a range, whatever the order of its rows. It is
+	// comparable where the columns have the same native types.
+	Sum(ctx context.Context, table *Table, columns []int, span Range) (Sum, error)
+}
+
+// Sum is the checksum of a range.
+type Sum struct {
+	Rows int64
+	Hash string
+}
+
 // Method is a way to capture changes.
 type Method string
 

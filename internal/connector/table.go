@@ -22,6 +22,9 @@ type Table struct {
 	Rows     int64 // An estimate, or 0.
 	RowBytes int   // An estimate of the average, or 0.
 
+	// Reorders says that a new column may be put anywhere, so that its place tells nothing of its past.
+	Reorders bool
+
 	Constraints []Constraint // Those whose refusals do not name their column.
 }
 

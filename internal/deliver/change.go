@@ -3,6 +3,7 @@ package deliver
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/connector"
+	"example.com/tidemark/internal/mapping"
 	"example.com/tidemark/internal/record"
 	"example.com/tidemark/internal/store"
 )
@@ -38,6 +40,7 @@ const (
 type staged struct {
 	input                  *Input
 	route                  *Route
+	mapping                *mapping.Mapping // The route's, with what this batch looked up.
 	shape                  *shape
 	source, mapped, fitted *record.Batch
 }
@@ -66,20 +69,26 @@ func (c *change) op() record.Op         { return c.row().Op() }
 func (c *change) blocked() bool         { return c.err != nil && c.err.Kind.Blocked() }
 
 // stage maps and fits a batch, and returns a change for each of its rows.
-func (r *Route) stage(input *Input, batch *record.Batch) ([]change, error) {
+func (r *Route) stage(ctx context.Context, input *Input, batch *record.Batch) ([]change, error) {
 	s := &staged{input: input, route: r, shape: r.main, source: batch, mapped: batch}
 	refused := map[int]*record.Error{}
+	var err error
 	if input.Mapped {
-		var err error
 		if s.shape, err = r.shapeOf(batch.Schema); err != nil {
 			return nil, err
 		}
 	} else {
 		var refusals []record.Refusal
 		s.source = r.conform(batch)
-		s.mapped, refusals = r.Mapping.Apply(s.source)
+		if s.mapping, err = r.Mapping.Resolve(ctx, s.source); err != nil {
+			return nil, err
+		}
+		s.mapped, refusals = s.mapping.Apply(s.source)
 		for _, refusal := range refusals {
 			refused[refusal.Index] = refusal.Err
+		}
+		if err := s.keepDropped(batch); err != nil {
+			return nil, err
 		}
 	}
 	s.fitted = s.shape.fit(s.mapped, r.appends(), refused)
@@ -101,35 +110,6 @@ func (r *Route) stage(input *Input, batch *record.Batch) ([]change, error) {
 		c.identity = identities[start:len(identities):len(identities)]
 	}
 	return changes, nil
-}
-
-// conform lays out a batch that was captured before the table last changed as the table is now.
-// A column that it lacks is Absent, except where rows are appended: there it had no value.
-func (r *Route) conform(batch *record.Batch) *record.Batch {
-	now := r.Source.Schema
-	if batch.Schema.Equal(now) {
-		return batch.Relabel(now, nil)
-	}
-	missing := record.Value{Kind: record.Absent}
-	if r.appends() {
-		missing.Kind = record.Null
-	}
-	names, then := batch.Schema.Names(), make([]int, len(now.Columns))
-	for i, column := range now.Columns {
-		then[i] = slices.Index(names, column.Name)
-	}
-	conformed := record.NewBatch(now)
-	for _, row := range batch.Rows() {
-		for _, column := range then {
-			if column < 0 {
-				conformed.Add(missing)
-			} else {
-				conformed.Add(row.Value(column))
-			}
-		}
-		conformed.EndRow(row.Op(), row.At())
-	}
-	return conformed
 }
 
 // classify notes what is wrong with the change on the face of it, and appends its identity at the destination.

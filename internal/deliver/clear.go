@@ -60,7 +60,7 @@ func (tx *Tx) deleteEach(ctx context.Context, route *Route, at, sequence int64) 
 		if err != nil || keys.Len() == 0 {
 			return err
 		}
-		changes, err := tx.d.changesOf([]Input{{Block: record.BlockOf(keys), Sequence: sequence, Mapped: true}})
+		changes, err := tx.d.changesOf(ctx, []Input{{Block: record.BlockOf(keys), Sequence: sequence, Mapped: true}})
 		if err == nil {
 			err = tx.write(ctx, changes, false)
 		}

@@ -94,7 +94,7 @@ func sendCopies(ctx context.Context, database Database, into config.Endpoint, co
 		}
 		input.Block.Add(copySchema, row.Op(), 0, row.Values(nil))
 	}
-	changes, err := (&Destination{routes: map[string]*Route{"": route}}).changesOf([]Input{input})
+	changes, err := (&Destination{routes: map[string]*Route{"": route}}).changesOf(ctx, []Input{input})
 	if err != nil {
 		return err
 	}

@@ -92,6 +92,18 @@ func (d *Destination) claim(ctx context.Context) error {
 	return nil
 }
 
+// PeekMarks returns the marks of the store's destination id, without claiming it.
+func PeekMarks(ctx context.Context, database Database, state *store.Store, id int64) (connector.Marks, error) {
+	place, err := state.Ledger(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if place == store.InDestination {
+		return database.Peek(ctx, state.LedgerID(id))
+	}
+	return state.Marks(ctx, id)
+}
+
 // patience is how many timeouts a step that does real work may take before the connection counts as dead.
 const patience = 20
 

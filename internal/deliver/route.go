@@ -24,12 +24,15 @@ type Route struct {
 	Mapping *mapping.Mapping
 	// Wanted is the table that would be created: the mapping's output under the destination's name.
 	Wanted *record.Schema
+	Shared bool // Something else in the config writes that table too.
 
 	// The rest is set by Bind and by whoever prepares the table.
 	Target *connector.Table
 	Owned  bool // Rows that the source lacks may be deleted.
 	// Unindexed says that the key's index is still to be built. Only new rows may be written.
 	Unindexed bool
+	// Ignored names the mapped columns that are not written. Bind goes by it.
+	Ignored []string
 
 	main   *shape
 	shapes sync.Map // The shape of each mapped schema.
@@ -44,7 +47,12 @@ type Route struct {
 
 // NewRoute compiles a destination's settings for a table. Its errors are *config.Error.
 func NewRoute(spec *config.Destination, source *connector.Table) (*Route, error) {
-	compiled, err := mapping.Compile(spec, source.Schema)
+	return NewRouteWith(spec, source, nil)
+}
+
+// NewRouteWith is NewRoute for expressions that may look up a catalog's tables, and may return its errors too.
+func NewRouteWith(spec *config.Destination, source *connector.Table, catalog mapping.Catalog) (*Route, error) {
+	compiled, err := mapping.CompileWith(spec, source.Schema, catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +119,13 @@ func (r *Route) Bind(target *connector.Table) (err error) {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// Assigns reports whether the destination's settings name a column as one to write.
+func (r *Route) Assigns(column string) bool {
+	names := func(a config.Assignment) bool { return strings.EqualFold(a.Column, column) }
+	return slices.ContainsFunc(r.Spec.Map, names) || slices.ContainsFunc(r.Spec.Set, names) ||
+		strings.EqualFold(r.Spec.Deletes.Soft, column) || r.ruleSets(column)
 }
 
 func (r *Route) ruleSets(column string) bool {

@@ -76,11 +76,11 @@ func (c *change) restage(amended record.Row) error {
 	source, alone := c.sourceRow(), record.NewBatch(c.source.Schema)
 	alone.AddRow(source.Op(), source.At(), source.Values(nil))
 	refusals := map[int]*record.Error{}
-	if unmended := c.route.Mapping.Unmended(source, amended); unmended != nil {
+	if unmended := c.mapping.Unmended(source, amended); unmended != nil {
 		refusals[0] = unmended
 	}
 	fitted := layout.fit(amended.Batch, c.route.appends(), refusals)
-	c.staged, c.index = &staged{input: c.input, route: c.route, shape: layout, source: alone, mapped: amended.Batch, fitted: fitted}, 0
+	c.staged, c.index = &staged{input: c.input, route: c.route, mapping: c.mapping, shape: layout, source: alone, mapped: amended.Batch, fitted: fitted}, 0
 	c.err = refusals[0]
 	c.classify(nil)
 	return nil

@@ -44,6 +44,8 @@ func (r *Route) shapeOf(mapped *record.Schema) (*shape, error) {
 	place := func(from int, column record.Column) {
 		index, err := r.placeFor(column, from == softColumn)
 		switch {
+		case slices.Contains(r.Ignored, column.Name):
+			s.aligned = false
 		case err != nil:
 			problems = append(problems, err)
 		case slices.Contains(places, index):

@@ -29,7 +29,7 @@ func (tx *Tx) Apply(ctx context.Context, inputs []Input, more bool) error {
 	ctx, cancel := tx.d.Patiently(ctx)
 	defer cancel()
 	inputs, tx.carried = append(tx.carried, inputs...), nil
-	changes, err := tx.d.changesOf(inputs)
+	changes, err := tx.d.changesOf(ctx, inputs)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (tx *Tx) Apply(ctx context.Context, inputs []Input, more bool) error {
 }
 
 // changesOf stages inputs and returns their changes in order.
-func (d *Destination) changesOf(inputs []Input) ([]*change, error) {
+func (d *Destination) changesOf(ctx context.Context, inputs []Input) ([]*change, error) {
 	total := 0
 	for _, input := range inputs {
 		total += input.Block.Len()
@@ -66,7 +66,7 @@ func (d *Destination) changesOf(inputs []Input) ([]*change, error) {
 		for b, batch := range input.Block.Batches {
 			if route := d.routes[batch.Schema.Table]; route != nil {
 				var err error
-				if staged[b], err = route.stage(input, batch); err != nil {
+				if staged[b], err = route.stage(ctx, input, batch); err != nil {
 					return nil, err
 				}
 			}

@@ -128,7 +128,7 @@ func (c *Copy) plan(ctx context.Context, source, destination broadcast.Database,
 }
 
 func examine(ctx context.Context, destination broadcast.Database, route *deliver.Route, resuming bool) error {
-	missing, err := load.Examine(ctx, destination, route, resuming)
+	missing, _, err := load.Examine(ctx, destination, route, load.State{KeyLater: resuming})
 	if err != nil || missing || resuming || len(route.Source.Key) > 0 {
 		return err
 	}
@@ -171,6 +171,9 @@ func (c *Copy) load(ctx context.Context, source, destination broadcast.Database,
 	if err := d.RetryBlocked(ctx, 0); err != nil {
 		return copied, err
 	}
+	for _, table := range tables {
+		copied.Rows += table.LoadedRows
+	}
 	if err := c.tally(ctx, &copied); err != nil || !d.Atomic() {
 		return copied, err
 	}
@@ -199,7 +202,7 @@ func (c *Copy) tally(ctx context.Context, copied *Copied) (err error) {
 	if copied.Failed, err = c.engine.CountFailed(ctx, store.FailedFilter{}); err != nil {
 		return err
 	}
-	copied.Rows, copied.Refused = c.progress.Rows.Load()-copied.Failed, []FailedRecord{}
+	copied.Rows, copied.Refused = copied.Rows-copied.Failed, []FailedRecord{}
 	for failed, err := range c.engine.Failed(ctx, store.FailedFilter{}) {
 		if err != nil || len(copied.Refused) == refusedShown {
 			return err

@@ -27,13 +27,13 @@ type Engine struct {
 
 	mu        sync.Mutex
 	store     *store.Store
-	databases map[string]broadcast.Database
+	databases map[pool]broadcast.Database
 	running   map[string]*runningFlow
 }
 
 // New returns an engine for a config, without touching anything.
 func New(cfg *config.Config, logger *slog.Logger) *Engine {
-	return &Engine{config: cfg, logger: logger, databases: map[string]broadcast.Database{}, running: map[string]*runningFlow{}}
+	return &Engine{config: cfg, logger: logger, databases: map[pool]broadcast.Database{}, running: map[string]*runningFlow{}}
 }
 
 // Close closes the store and all connections.
@@ -66,17 +66,31 @@ func (e *Engine) connect(name string) (database broadcast.Database, err error) {
 	return database, nil
 }
 
+// pool names a connector that flows share.
+type pool struct {
+	connection string
+	forLookups bool
+}
+
 func (e *Engine) database(name string) (broadcast.Database, error) {
+	return e.shared(pool{connection: name})
+}
+
+func (e *Engine) lookupDatabase(name string) (broadcast.Database, error) {
+	return e.shared(pool{connection: name, forLookups: true})
+}
+
+func (e *Engine) shared(p pool) (broadcast.Database, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.databases[name] == nil {
-		database, err := e.connect(name)
+	if e.databases[p] == nil {
+		database, err := e.connect(p.connection)
 		if err != nil {
 			return nil, err
 		}
-		e.databases[name] = database
+		e.databases[p] = database
 	}
-	return e.databases[name], nil
+	return e.databases[p], nil
 }
 
 // openStore opens the store. Without create, it returns nil where there is none yet.
@@ -94,7 +108,7 @@ func (e *Engine) openStore(ctx context.Context, create bool) (*store.Store, erro
 
 func (e *Engine) env(ctx context.Context, create bool) (broadcast.Env, error) {
 	state, err := e.openStore(ctx, create)
-	return broadcast.Env{Config: e.config, Store: state, Logger: e.logger, Database: e.database, Private: e.connect}, err
+	return broadcast.Env{Config: e.config, Store: state, Logger: e.logger, Database: e.database, Private: e.connect, Lookups: e.lookupDatabase}, err
 }
 
 // flows returns the named flows, or all for none.

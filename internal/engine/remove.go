@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/connector"
 	"example.com/tidemark/internal/store"
 )
 
@@ -34,10 +35,7 @@ func (e *Engine) remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	e.mu.Lock()
-	running := e.running[name]
-	e.mu.Unlock()
-	if running != nil {
+	if running := e.runningFlow(name); running != nil {
 		running.stop()
 		<-running.done
 	}
@@ -45,7 +43,7 @@ func (e *Engine) remove(ctx context.Context, name string) error {
 	if err != nil || flow.ID == 0 {
 		return err
 	}
-	if flow.Method != "" {
+	if flow.Method != "" && !connector.Method(flow.Method).Polls() {
 		if err := e.uninstall(ctx, flow.Connection, state.CaptureID(flow.ID)); err != nil {
 			return err
 		}

@@ -23,9 +23,11 @@ const (
 
 // request has exactly one verb's field set.
 type request struct {
-	Flow   string              `json:"flow"`
-	Retry  *store.FailedFilter `json:"retry,omitempty"`
-	Remove bool                `json:"remove,omitempty"`
+	Flow   string                  `json:"flow"`
+	Retry  *store.FailedFilter     `json:"retry,omitempty"`
+	Remove bool                    `json:"remove,omitempty"`
+	Verify *broadcast.Verification `json:"verify,omitempty"`
+	Pause  *pauseRequest           `json:"pause,omitempty"`
 }
 
 type reply struct {
@@ -36,10 +38,18 @@ type reply struct {
 
 // perform carries out a request in the process that holds the lock.
 func (e *Engine) perform(ctx context.Context, r request) (any, error) {
-	if r.Remove {
+	switch {
+	case r.Remove:
 		return nil, e.remove(ctx, r.Flow)
+	case r.Verify != nil:
+		return e.verify(ctx, r.Flow, *r.Verify)
+	case r.Pause != nil:
+		return e.pause(ctx, r.Flow, *r.Pause)
+	case r.Retry != nil:
+		return e.inFlow(ctx, r.Flow, func(b *broadcast.Broadcast) (any, error) { return nil, b.Retry(ctx, *r.Retry) })
+	default:
+		return nil, errors.New("the running process is too old for this command")
 	}
-	return e.inFlow(ctx, r.Flow, func(b *broadcast.Broadcast) (any, error) { return nil, b.Retry(ctx, *r.Retry) })
 }
 
 // inFlow runs work on a flow, which runs for the purpose if it is not running.
@@ -56,13 +66,16 @@ func (e *Engine) inFlow(ctx context.Context, name string, work func(*broadcast.B
 	return work(flow.Broadcast)
 }
 
+func (e *Engine) runningFlow(name string) *runningFlow {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.running[name]
+}
+
 // borrow returns a flow that is running. Nothing else starts it before release.
 func (e *Engine) borrow(ctx context.Context, spec *config.Broadcast) (flow *runningFlow, release func(), err error) {
 	e.starting.Lock()
-	e.mu.Lock()
-	flow = e.running[spec.Name]
-	e.mu.Unlock()
-	if flow != nil {
+	if flow = e.runningFlow(spec.Name); flow != nil {
 		e.starting.Unlock()
 		return flow, func() {}, nil
 	}

@@ -78,7 +78,9 @@ func (l *loader) loadTable(ctx context.Context, t *Table) error {
 	if err != nil {
 		return err
 	}
+	var loaded atomic.Int64
 	for _, part := range done {
+		loaded.Add(part.Rows)
 		l.progress.Rows.Add(part.Rows)
 	}
 	checkpoints := maps.Clone(l.d.Marks)
@@ -96,12 +98,17 @@ func (l *loader) loadTable(ctx context.Context, t *Table) error {
 			mu.Lock()
 			maps.Copy(checkpoints, t.checkpoint(part))
 			mu.Unlock()
-			return l.inSlot(partCtx, func() error { return l.loadPart(partCtx, t, part) })
+			return l.inSlot(partCtx, func() error {
+				rows, err := l.loadPart(partCtx, t, part)
+				loaded.Add(rows)
+				return err
+			})
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	t.LoadedRows = loaded.Load()
 	return l.inSlot(ctx, func() error { return l.finish(ctx, t, checkpoints) })
 }
 

@@ -20,20 +20,20 @@ const batchBytes = 1 << 20
 var errCannotDump = errors.New("the rows must be decoded")
 
 // loadPart copies one range, and commits it with its checkpoint.
-func (l *loader) loadPart(ctx context.Context, t *Table, part Part) error {
-	err := l.transact(ctx, t, part, l.dump)
+func (l *loader) loadPart(ctx context.Context, t *Table, part Part) (rows int64, err error) {
+	rows, err = l.transact(ctx, t, part, l.dump)
 	if errors.Is(err, errCannotDump) || connector.AsRefusal(err) != nil {
-		err = l.transact(ctx, t, part, l.stream)
+		rows, err = l.transact(ctx, t, part, l.stream)
 	}
-	return err
+	return rows, err
 }
 
 type copier func(ctx context.Context, tx *deliver.Tx, t *Table, part Part) (rows int64, err error)
 
-func (l *loader) transact(ctx context.Context, t *Table, part Part, copyRows copier) error {
+func (l *loader) transact(ctx context.Context, t *Table, part Part, copyRows copier) (rows int64, err error) {
 	tx, err := l.d.Begin(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer tx.Rollback()
 	if part.Rows, err = copyRows(ctx, tx, t, part); err == nil {
@@ -42,7 +42,7 @@ func (l *loader) transact(ctx context.Context, t *Table, part Part, copyRows cop
 	if err != nil {
 		l.progress.Rows.Add(-part.Rows)
 	}
-	return err
+	return part.Rows, err
 }
 
 // stream takes a range through the mapping, reading the next batch while one is written.

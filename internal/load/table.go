@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -24,6 +25,8 @@ type State struct {
 	// Fresh says that it was missing or empty, so that no row of the load is there yet.
 	Fresh  bool `json:"fresh,omitempty"`
 	Loaded bool `json:"loaded,omitempty"`
+	// LoadedRows is how many rows its load read, once that is done.
+	LoadedRows int64 `json:"loaded_rows,omitempty"`
 	// KeyLater says that it was created without its key, which the end of the load adds.
 	KeyLater bool `json:"key_later,omitempty"`
 	// Since is the log's sequence when the load or the last resync began: earlier gaps do not matter.
@@ -34,6 +37,11 @@ type State struct {
 	Stale string `json:"stale,omitempty"`
 	// Extras says that it may hold rows that the source lacks.
 	Extras bool `json:"extras,omitempty"`
+	// Wrong is how many missing or different rows the last verify found and left.
+	Wrong int64 `json:"wrong,omitempty"`
+	// From is the source's table.
+	From   string `json:"from,omitempty"`
+	Layout Layout `json:"layout,omitzero"`
 }
 
 // Table is a bound route and its state.
@@ -43,6 +51,9 @@ type Table struct {
 }
 
 const tablePrefix, rangePrefix = "table ", "range "
+
+// StartedMark is set once a destination's first tables are prepared. Those that come later have joined.
+const StartedMark = "started"
 
 func markID(sourceTable string) string { return fmt.Sprintf("%016x", xxh3.HashString(sourceTable)) }
 
@@ -90,24 +101,31 @@ func (t *Table) rangePrefix() string { return rangePrefix + markID(t.Source.Tabl
 
 func fingerprint(route *deliver.Route) string {
 	var codec record.Codec
-	return fmt.Sprintf("%.16s %x", route.Spec.Fingerprint(), xxh3.Hash(codec.EncodeSchema(route.Source.Schema)))
+	return fmt.Sprintf("%s %x", specFingerprint(route), xxh3.Hash(codec.EncodeSchema(route.Source.Schema)))
 }
 
-// Examine binds a route to the destination's table or, where that is missing, to the one that
-// would be created, and makes sure that the user may do what the route needs. It changes nothing.
-// With midLoad, a table that has no key yet is taken for one whose load is unfinished.
-func Examine(ctx context.Context, database deliver.Database, route *deliver.Route, midLoad bool) (missing bool, err error) {
+func specFingerprint(route *deliver.Route) string {
+	return fmt.Sprintf("%.16s", route.Spec.Fingerprint())
+}
+
+// Examine binds a route to the destination's table as Prepare would leave it, created or adapted, and
+// makes sure that the user may do what the route needs. It changes nothing. before is the table's state, if it has one.
+func Examine(ctx context.Context, database deliver.Database, route *deliver.Route, before State) (missing bool, a Adaptation, err error) {
 	needs := route.Needs()
+	a.Columns = route.Wanted.Columns
 	target, err := connector.Find(ctx, database, route.Wanted.Table)
 	if missing = errors.Is(err, connector.ErrNoTable); missing {
 		needs |= connector.NeedCreate
 		target, err = database.Design(ctx, route.Wanted)
+	} else if err == nil {
+		a, target, err = plan(ctx, database, route, target, before)
 	}
 	if err != nil {
-		return missing, err
+		return missing, a, err
 	}
-	route.Unindexed = midLoad && len(target.Unique) == 0 && len(route.Wanted.Key) > 0
-	return missing, errors.Join(route.Bind(target), database.Permit(ctx, target.Table, needs))
+	route.Ignored = a.Ignored
+	route.Unindexed = before.KeyLater && len(target.Unique) == 0 && len(route.Wanted.Key) > 0
+	return missing, a, errors.Join(route.Bind(target), database.Permit(ctx, target.Table, needs))
 }
 
 // Empty reports whether a bound route's table has no rows.
@@ -128,14 +146,19 @@ func Empty(ctx context.Context, database deliver.Database, route *deliver.Route)
 // the log's sequence now, and shared says that another flow writes the table too.
 func Prepare(ctx context.Context, d *deliver.Destination, route *deliver.Route, states map[string]State, since int64, shared bool) (*Table, error) {
 	before, known := states[MarkName(route.Source.Table)]
-	missing, err := Examine(ctx, d.Database, route, before.KeyLater)
+	stored := before.Encode()
+	before.Owned = before.Owned && !shared
+	missing, adaptation, err := Examine(ctx, d.Database, route, before)
+	if err == nil && len(adaptation.Alterations) > 0 {
+		err = adaptation.carryOut(ctx, d, route, &before)
+	}
 	if err != nil {
 		return nil, err
 	}
 	t, marks := &Table{Route: route}, connector.Marks{}
 	if known && !missing {
 		t.State = before
-		if t.Fingerprint != fingerprint(route) {
+		if t.Fingerprint != fingerprint(route) || !slices.Equal(before.Layout.Ignored, adaptation.Ignored) {
 			t.Stale, t.Fingerprint = "its columns, filter or mapping changed", fingerprint(route)
 		}
 	} else {
@@ -147,7 +170,8 @@ func Prepare(ctx context.Context, d *deliver.Destination, route *deliver.Route, 
 	}
 	t.State.Owned = t.State.Owned && !shared
 	route.Owned = t.State.Owned
-	if missing || !known || before != t.State {
+	t.From, t.Layout = route.Source.Table, adaptation.Layout
+	if missing || !known || stored != t.Encode() {
 		if err := d.Mark(ctx, t.Mark(marks)); err != nil {
 			return nil, err
 		}
@@ -161,7 +185,7 @@ func Prepare(ctx context.Context, d *deliver.Destination, route *deliver.Route, 
 		if err != nil {
 			return nil, fmt.Errorf("create %s: %w", route.Name(), err)
 		}
-		_, err = Examine(ctx, d.Database, route, t.KeyLater)
+		_, _, err = Examine(ctx, d.Database, route, t.State)
 	}
 	return t, err
 }
@@ -174,6 +198,8 @@ func firstState(ctx context.Context, d *deliver.Destination, route *deliver.Rout
 		}
 	}
 	state.Owned = state.Fresh
+	// An empty table that has joined since is not one that `start: now` found already filled.
+	state.Loaded = state.Loaded && (!state.Fresh || d.Marks[StartedMark] == "")
 	// Without an index nothing would refuse a key that came twice, so none may.
 	state.KeyLater = missing && !shared && !state.Loaded && d.Atomic() && route.Spec.Mode != config.ModeUpdate && route.KeyStaysUnique()
 	if !missing && state.Owned && !shared {

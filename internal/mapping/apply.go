@@ -22,7 +22,7 @@ var (
 // Apply maps a batch row for row. A row that the filter turns away becomes a Delete or a Skip.
 // A row on which an expression fails keeps its op, has the failed columns Absent, and gets
 // one Refusal. Where no column changes, the result shares the input's values, and so a
-// Delete or a Skip may keep more of them than its key.
+// Delete or a Skip may keep more of them than its key. Lookups need the mapping that Resolve gave for the batch.
 func (m *Mapping) Apply(in *record.Batch) (*record.Batch, []record.Refusal) {
 	if m.Identity() && !m.ignoresDeletes {
 		if in.Schema != m.output {
@@ -72,6 +72,7 @@ type application struct {
 
 func (a *application) start(row record.Row) {
 	a.frame.source, a.frame.absentIsNull, a.failure = row, a.appends && row.Op() == record.Delete, nil
+	a.frame.answers = a.answers
 }
 
 func (a *application) fail(column string, err error) {

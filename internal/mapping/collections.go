@@ -158,6 +158,9 @@ func (c *compiler) member(node *ast.MemberNode) (*term, error) {
 		return nil, err
 	}
 	owner, key := parts[0], parts[1]
+	if name, ok := node.Property.(*ast.StringNode); ok && owner.table != nil {
+		return c.lookedUpField(owner, name.Value)
+	}
 	if !owner.mayBe(document) && (!owner.mayBe(list) || !key.mayBe(integer)) || !key.mayBe(text|integer) {
 		return nil, c.fail(fmt.Sprintf("%s has no such fields or items", owner),
 			"read text that holds JSON with fromJSON(), and take part of a text with x[0:1]")

@@ -22,6 +22,8 @@ type term struct {
 	eval     func(*frame) (value, error)
 	constant *value    // Set where it is the same for every row.
 	variable *variable // Set where it only reads a column or a field of the error.
+
+	table *lookupTable // Set where it gives a row of that table.
 }
 
 // String describes the term in a message. It shows no literal, which may come from a secret.
@@ -52,6 +54,7 @@ type program struct {
 	locals  int
 	reads   []int  // The source's columns that it names.
 	changes string // What else it names that differs between two changes of one row, if anything.
+	looksUp bool
 }
 
 func (p *program) run(f *frame) (value, error) {

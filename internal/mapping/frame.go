@@ -26,6 +26,7 @@ type frame struct {
 	source, mapped record.Row
 	cause          *record.Error
 	absentIsNull   bool
+	answers        *answers
 
 	budget   int
 	locals   []value // The values of let and #, by slot.

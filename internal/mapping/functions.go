@@ -49,6 +49,9 @@ func (c *compiler) call(name string, arguments []ast.Node) (*term, error) {
 	if slices.Contains(predicateNames, name) {
 		return c.predicate(name, arguments)
 	}
+	if name == "lookup" {
+		return c.lookup(arguments)
+	}
 	fn, known := functions[name]
 	if !known {
 		return nil, c.unknownFunction(name)
@@ -128,7 +131,7 @@ func (fn *function) signature(name string) string {
 
 func (c *compiler) unknownFunction(name string) error {
 	remedy := "docs/expressions.md lists the functions"
-	if _, inExpr := builtin.Index[name]; inExpr || name == "lookup" {
+	if _, inExpr := builtin.Index[name]; inExpr {
 		return c.fail(fmt.Sprintf("this version does not support %s()", name), remedy)
 	}
 	if near := config.Nearest(name, append(slices.Sorted(maps.Keys(functions)), predicateNames...)); near != "" {

@@ -103,8 +103,12 @@ func (m *Mapping) inputOutsideKey(f *field) string {
 			return fmt.Sprintf("%q", m.source.Columns[column].Name)
 		}
 	}
-	if f.program != nil {
+	switch {
+	case f.program == nil:
+		return ""
+	case f.program.looksUp:
+		return "lookup()"
+	default:
 		return f.program.changes
 	}
-	return ""
 }

@@ -17,6 +17,8 @@ type Mapping struct {
 	where          *program // Nil where every row passes.
 	fields         []field  // One for each column of output.
 	rules          []*Rule
+	lookups        *lookups
+	answers        *answers // Set by Resolve.
 
 	appends, ignoresDeletes bool
 	inPlace                 bool // Every column is a copy of the one at its own position.
@@ -35,10 +37,16 @@ type field struct {
 // Compile checks a destination's settings against a source's columns.
 // Its error joins a *config.Error for each mistake.
 func Compile(dest *config.Destination, source *record.Schema) (*Mapping, error) {
+	return CompileWith(dest, source, nil)
+}
+
+// CompileWith is Compile for expressions that may look up a catalog's tables. The catalog's errors join the mistakes.
+func CompileWith(dest *config.Destination, source *record.Schema, catalog Catalog) (*Mapping, error) {
 	m := &Mapping{source: source, appends: dest.Mode == config.ModeAppend, ignoresDeletes: dest.Deletes.Ignore}
+	m.lookups = &lookups{catalog: catalog, tables: map[string]*lookupTable{}}
 	var whereErr error
 	if dest.Where != nil {
-		m.where, whereErr = compileCondition("where", dest.Where, scope{source: source})
+		m.where, whereErr = compileCondition("where", dest.Where, scope{source: source, lookups: m.lookups})
 	}
 	if err := m.compileFields(dest); err != nil {
 		return nil, errors.Join(whereErr, err)
@@ -78,7 +86,7 @@ func (m *Mapping) compileFields(dest *config.Destination) error {
 			}
 		}
 	}
-	assigned, err := compileAssignments(assignments, kept, scope{source: m.source})
+	assigned, err := compileAssignments(assignments, kept, scope{source: m.source, lookups: m.lookups})
 	for _, f := range assigned {
 		if index := slices.Index(kept, f.column.Name); index >= 0 {
 			m.fields[index] = f

@@ -17,6 +17,8 @@ import (
 type scope struct {
 	source *record.Schema
 	output *record.Schema // Only in a failure rule, where it comes before source.
+
+	lookups *lookups // Nil where lookup() is not allowed.
 }
 
 // variable is a column, or a field of change or error.
@@ -56,11 +58,12 @@ func (c *compiler) let(node *ast.VariableDeclaratorNode) (*term, error) {
 	}
 	slot, unbind := c.bind(node.Name, named.kinds, named.items)
 	defer unbind()
+	c.bound(node.Name).table = named.table
 	body, err := c.compile(node.Expr)
 	if err != nil {
 		return nil, err
 	}
-	return &term{kinds: body.kinds, items: body.items, isJSON: body.isJSON, eval: func(f *frame) (_ value, err error) {
+	return &term{kinds: body.kinds, items: body.items, isJSON: body.isJSON, table: body.table, eval: func(f *frame) (_ value, err error) {
 		if f.locals[slot], err = named.eval(f); err != nil {
 			return value{}, err
 		}
@@ -138,18 +141,21 @@ func columnTerm(column record.Column, index int, mapped bool) *term {
 	if mapped {
 		v.source = -1
 	}
-	padded, isJSON := column.Type.Padded, column.Type.Kind == record.JSON
+	isJSON := column.Type.Kind == record.JSON
 	return &term{kinds: kindOfColumn(column.Type), isJSON: isJSON, variable: v, eval: func(f *frame) (value, error) {
 		row := f.source
 		if mapped {
 			row = f.mapped
 		}
-		cell := row.Value(index)
-		if padded && cell.Kind == record.Text {
-			cell.Bytes = bytes.TrimRight(cell.Bytes, " ")
-		}
-		return f.decode(cell)
+		return f.decode(unpadded(row.Value(index), column.Type))
 	}}
+}
+
+func unpadded(cell record.Value, t record.Type) record.Value {
+	if t.Padded && cell.Kind == record.Text {
+		cell.Bytes = bytes.TrimRight(cell.Bytes, " ")
+	}
+	return cell
 }
 
 // wholeRow gives the source's row as an object, or in a failure rule the mapped row.

@@ -95,6 +95,7 @@ type FailedFilter struct {
 	Flow        string  `json:"flow,omitempty"`
 	IDs         []int64 `json:"ids,omitempty"`
 	Destination int64   `json:"-"`
+	Table       string  `json:"-"` // The source's.
 	Blocked     bool    `json:"-"` // Only those whose kind is Blocked.
 }
 
@@ -114,6 +115,9 @@ func (f FailedFilter) where() (condition string, args []any) {
 	}
 	if f.Destination != 0 {
 		and("destination = $%d", f.Destination)
+	}
+	if f.Table != "" {
+		and("source_table = $%d", f.Table)
 	}
 	if f.Blocked {
 		condition += fmt.Sprintf(" AND kind IN ('%s', '%s')", record.Unique, record.ForeignKey)

@@ -121,3 +121,15 @@ func (s *Store) EnsureDestination(ctx context.Context, flow int64, name, connect
 	})
 	return d, err
 }
+
+// Verified returns when a flow was last verified on its timer, in Unix microseconds, or 0.
+func (s *Store) Verified(ctx context.Context, flow int64) (at int64, err error) {
+	err = s.Get(ctx, "SELECT verified FROM flows WHERE id = $1", flow).Scan(&at)
+	return at, err
+}
+
+// SetVerified records that time.
+func (s *Store) SetVerified(ctx context.Context, flow, at int64) error {
+	_, err := s.Exec(ctx, "UPDATE flows SET verified = $2 WHERE id = $1", flow, at)
+	return err
+}

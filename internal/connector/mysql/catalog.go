@@ -103,7 +103,7 @@ func (c *Connector) Describe(ctx context.Context, name string) (*connector.Table
 	if err != nil {
 		return nil, err
 	}
-	table := &connector.Table{Schema: new(record.Schema)}
+	table := &connector.Table{Schema: new(record.Schema), Reorders: true}
 	if found != nil {
 		c.watch(found.database)
 		table.Table, table.Path, table.View = c.nameOf(found.place), found.path(), found.view

@@ -65,7 +65,7 @@ func (a *account) requireTrust() error {
 	if !a.distrustsTriggers || a.may(wholeServer, "SUPER") {
 		return nil
 	}
-	return connector.Setupf(binlogTrustRemedy, "while the binary log is on, only a user with SUPER may create triggers")
+	return connector.Barredf(binlogTrustRemedy, "while the binary log is on, only a user with SUPER may create triggers")
 }
 
 // requireChanges checks the table of changes. Until that has its name, only a grant on its database can cover it.

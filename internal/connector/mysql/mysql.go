@@ -27,6 +27,8 @@ type Connector struct {
 	dialer   *dialer
 	pool     *sql.DB
 
+	transactions transactionList
+
 	mu     sync.Mutex
 	others []string // The other databases in which a table has been described.
 }

@@ -173,13 +173,13 @@ func (a *account) require(p place, privileges ...string) error {
 	if slices.Contains(privileges, "CREATE") && !slices.Contains(missing, "CREATE") {
 		granted += ", CREATE" // Without it, a GRANT on a table that does not exist yet is refused.
 	}
-	return connector.Setupf(fmt.Sprintf("run: GRANT %s ON %s TO %s;", granted, on, a.name), "the user lacks %s on %s", list, on)
+	return connector.Barredf(fmt.Sprintf("run: GRANT %s ON %s TO %s;", granted, on, a.name), "the user lacks %s on %s", list, on)
 }
 
 func (a *account) requireWritable() error {
 	switch {
 	case a.readOnly && !a.may(wholeServer, "READ_ONLY ADMIN") && !a.may(wholeServer, "SUPER"):
-		return connector.Setupf(readOnlyRemedy, "the server is read-only")
+		return connector.Barredf(readOnlyRemedy, "the server is read-only")
 	case a.logsStatements:
 		return connector.Setupf(binlogFormatRemedy, "with binlog_format = STATEMENT the server refuses writes at READ COMMITTED")
 	default:

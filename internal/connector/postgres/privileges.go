@@ -59,7 +59,7 @@ func (c *Connector) problems(ctx context.Context, checks ...string) error {
 	}
 	var problems []error
 	for _, row := range rows {
-		problems = append(problems, connector.Setupf(row[1], "%s", row[0]))
+		problems = append(problems, &connector.SetupError{Cause: errors.New(row[0]), Remedy: row[1], Barred: strings.HasPrefix(row[1], "run: GRANT ")})
 	}
 	return errors.Join(problems...)
 }

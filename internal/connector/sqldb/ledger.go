@@ -49,6 +49,24 @@ func (db *DB) claim(ctx context.Context, session Session, id string) (epoch int6
 	if err != nil {
 		return 0, nil, err
 	}
+	return db.readMarks(ctx, session, id)
+}
+
+// Peek implements connector.Ledger.
+func (db *DB) Peek(ctx context.Context, id string) (connector.Marks, error) {
+	session, err := db.Session(ctx, Single)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	_, marks, err := db.readMarks(ctx, session, id)
+	if err != nil && connector.Classify(err) == connector.Setup && !db.Dialect.Denied(err) {
+		err = nil // The table is missing.
+	}
+	return marks, err
+}
+
+func (db *DB) readMarks(ctx context.Context, session Session, id string) (epoch int64, marks connector.Marks, err error) {
 	rows, err := Strings(ctx, session, db.SQL("SELECT mark, value, epoch FROM ", LedgerTable, " WHERE id = ").Text(id))
 	marks = connector.Marks{}
 	for _, row := range rows {

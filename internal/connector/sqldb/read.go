@@ -10,8 +10,7 @@ import (
 
 // Split implements connector.Reader.
 func (db *DB) Split(ctx context.Context, table *connector.Table, after record.Key, rows int) (record.Key, error) {
-	s, types := db.keysAfter(table, after)
-	return db.firstKey(ctx, s.Add(" LIMIT 1 OFFSET ").Int(int64(rows-1)), types)
+	return db.SplitWithin(ctx, table, connector.Range{After: after}, rows)
 }
 
 // Repeated implements connector.Reader.
@@ -30,13 +29,16 @@ func (db *DB) firstKey(ctx context.Context, s *Statement, types []record.Type) (
 	return key, err
 }
 
-// keysAfter starts a query for a table's keys in order.
-func (db *DB) keysAfter(table *connector.Table, after record.Key) (*Statement, []record.Type) {
+// keysWithin starts a query for the whole keys of a range, in order.
+func (db *DB) keysWithin(table *connector.Table, span connector.Range) (*Statement, []record.Type) {
 	s := db.SQL()
 	types := s.Fetch(table, table.Key)
 	s.Add(" WHERE ").keyed(table)
-	if after != nil {
-		s.Add(" AND ").compareKey(table, ">", after)
+	if span.After != nil {
+		s.Add(" AND ").compareKey(table, ">", span.After)
+	}
+	if span.Through != nil {
+		s.Add(" AND ").compareKey(table, "<=", span.Through)
 	}
 	s.Add(" ORDER BY ").Each(len(table.Key), ", ", func(i int) {
 		s.Name(table.Columns[table.Key[i]].Name).collate(table.Traits[table.Key[i]])

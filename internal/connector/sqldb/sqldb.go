@@ -30,6 +30,8 @@ type Dialect struct {
 	CollatedKeyIn func(s *Statement, table *connector.Table, keys []record.Key)
 	// ComparesRows says that "(a, b) > (x, y)" uses an index.
 	ComparesRows bool
+	// TimesAsText says that times are stored, and compared, as text.
+	TimesAsText bool
 	// KeysPerStatement bounds the keys in one IN list.
 	KeysPerStatement int
 	// LedgerColumns is what follows the name in the position table's CREATE TABLE. The columns

@@ -132,7 +132,7 @@ func (c *TriggerCapturer) Inspect(ctx context.Context, capture connector.Capture
 	for _, table := range capture.Tables {
 		switch {
 		case table.View:
-			return connector.Installation{}, connector.Setupf("name its tables instead", "%s is a view, which has no changes of its own", table.Table)
+			return connector.Installation{}, connector.Barredf("name its tables instead", "%s is a view, which has no changes of its own", table.Table)
 		case len(table.Key) > MaxKeyColumns:
 			return connector.Installation{}, connector.Setupf("name a narrower one with `key`",
 				"the key of %s has more than the %d columns that triggers can log", table.Table, MaxKeyColumns)

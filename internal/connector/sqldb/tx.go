@@ -140,7 +140,7 @@ func (tx *Tx) Try(ctx context.Context, attempt func() error) error {
 
 // Keys implements connector.Tx.
 func (tx *Tx) Keys(ctx context.Context, table *connector.Table, after record.Key, limit int, emit connector.Emit) error {
-	s, types := tx.DB.keysAfter(table, after)
+	s, types := tx.DB.keysWithin(table, connector.Range{After: after})
 	return tx.Session.Query(ctx, s.Add(" LIMIT ").Int(int64(limit)), types, emit)
 }
 

@@ -21,6 +21,7 @@ var dialect = &sqldb.Dialect{
 	RowList:          [2]string{"SELECT * FROM (VALUES ", ")"},
 	CollatedKeyIn:    collatedKeyIn,
 	ComparesRows:     true,
+	TimesAsText:      true,
 	KeysPerStatement: 500,
 	LedgerColumns:    "(id TEXT NOT NULL, mark TEXT NOT NULL, epoch INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (id, mark)) WITHOUT ROWID",
 	Denied:           func(error) bool { return false },

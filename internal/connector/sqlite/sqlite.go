@@ -84,7 +84,7 @@ func (c *Connector) Permit(ctx context.Context, table string, needs connector.Ne
 	}
 	// SQLite is asked, because opening and closing the file here would drop this process's locks on it.
 	if readOnly, err := s.driver.IsReadOnly("main"); readOnly || err != nil {
-		return connector.Setupf("give Tidemark's user the right to write it", "%s is read-only", c.pool.path)
+		return connector.Barredf("give Tidemark's user the right to write it", "%s is read-only", c.pool.path)
 	}
 	kind, err := s.value(ctx, "SELECT type FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type = 'view'", table)
 	if err != nil {
@@ -101,7 +101,7 @@ func (c *Connector) permitFolder() error {
 	folder := filepath.Dir(c.pool.path)
 	probe, err := os.CreateTemp(folder, ".tidemark-")
 	if err != nil {
-		return connector.Setupf("create that folder and give Tidemark's user the right to write in it",
+		return connector.Barredf("create that folder and give Tidemark's user the right to write in it",
 			"no file can be made in %s: %w", folder, errors.Unwrap(err))
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
@@ -115,6 +115,12 @@ func (c *Connector) Claim(ctx context.Context, id string) (int64, connector.Mark
 	}
 	c.claims.Store(id, generation)
 	return c.DB.Claim(ctx, id)
+}
+
+// Peek implements connector.Ledger.
+func (c *Connector) Peek(ctx context.Context, id string) (connector.Marks, error) {
+	marks, err := c.DB.Peek(ctx, id)
+	return marks, unlessNoFile(err)
 }
 
 // Release implements connector.Ledger.

@@ -3,7 +3,8 @@ CREATE TABLE flows (
     name       TEXT NOT NULL UNIQUE,
     connection TEXT NOT NULL,              -- The source's, so that a flow can be removed after it has left the config.
     method     TEXT NOT NULL DEFAULT '',   -- How it captures; set before anything is installed.
-    status     TEXT NOT NULL DEFAULT ''    -- JSON, as last reported.
+    status     TEXT NOT NULL DEFAULT '',   -- JSON, as last reported.
+    verified   BIGINT NOT NULL DEFAULT 0   -- When `verify:` last ran on its timer.
 );
 
 CREATE TABLE blocks (
@@ -26,6 +27,13 @@ CREATE TABLE destinations (
     ledger     TEXT NOT NULL DEFAULT '',   -- Where its marks are: 'destination' or 'store'.
     sequence   BIGINT NOT NULL,            -- It needs no block before this one.
     UNIQUE (flow, name)
+);
+
+-- By name, since a destination can be paused before it has first been reached.
+CREATE TABLE paused (
+    flow        BIGINT NOT NULL REFERENCES flows ON DELETE CASCADE,
+    destination TEXT NOT NULL,
+    PRIMARY KEY (flow, destination)
 );
 
 CREATE TABLE marks (
