@@ -95,6 +95,7 @@ func (l *Log) Append(ctx context.Context, block *record.Block) error {
 
 // AppendWith is Append in one transaction with another write to the store.
 func (l *Log) AppendWith(ctx context.Context, block *record.Block, also func(*store.Tx) error) error {
+	//nolint:staticcheck // S2 is part of the stored format.
 	data := s2.Encode(nil, l.codec.AppendBlock(make([]byte, 0, block.Size()+len(block.Position)+1024), block))
 	next := l.last()
 	next.Sequence++

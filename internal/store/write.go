@@ -92,7 +92,7 @@ func (s *Store) commit(group []*write) error {
 	if len(group) == 1 {
 		if group[0].err = group[0].work(tx); group[0].err != nil {
 			_, _ = tx.Exec("ROLLBACK") // It fails if the error has already rolled back.
-			return nil
+			return nil                 //nolint:nilerr // The error is the write's, not the commit's.
 		}
 	} else if err := tx.each(group); err != nil {
 		return err
