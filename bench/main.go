@@ -41,8 +41,8 @@ func main() {
 
 func parseFlags() (options, error) {
 	var o options
-	workloads := flag.String("workloads", "1,2,4,5", "workloads, or their prefixes: 1a,1b,2,4a,4b,4c,5a,5b,pairs,pairs/mysql-sqlite/drain")
-	only := flag.String("only", "", "contenders, of tidemark,native,pgcopydb,pgloader,bucardo,floor (default all)")
+	workloads := flag.String("workloads", "1,2,4,5,6,7", "workloads, or their prefixes: 1a,1b,2,4a,4b,4c,5a,5b,6,7a,7b,pairs,pairs/mysql-sqlite/drain")
+	only := flag.String("only", "", "contenders, of tidemark,native,pgcopydb,pgloader,bucardo,dump,query,floor (default all)")
 	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the table; a drain makes 3 changes for every 10")
 	flag.IntVar(&o.runs, "runs", 3, "runs to take the median of")
 	flag.IntVar(&o.samples, "samples", 500, "commits timed in a latency run")

@@ -23,6 +23,12 @@ func (m measurement) String() string {
 	if m.p99 > 0 {
 		return fmt.Sprintf("%.2f, %.2f ms", m.elapsed.Seconds()*1000, m.p99.Seconds()*1000)
 	}
+	if m.moved > 0 {
+		return fmt.Sprintf("%.2f s, %.1f MB moved", m.elapsed.Seconds(), float64(m.moved)/1e6)
+	}
+	if m.elapsed < 100*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", m.elapsed.Seconds()*1000)
+	}
 	return fmt.Sprintf("%.2f s", m.elapsed.Seconds())
 }
 
@@ -36,7 +42,7 @@ func (o outcome) summary(name string) (m measurement, ok bool) {
 	var elapsed, p99, cpu []time.Duration
 	for _, run := range runs {
 		elapsed, p99, cpu = append(elapsed, run.elapsed), append(p99, run.p99), append(cpu, run.cpu)
-		m.peakRSS = max(m.peakRSS, run.peakRSS)
+		m.peakRSS, m.moved = max(m.peakRSS, run.peakRSS), max(m.moved, run.moved)
 	}
 	m.elapsed, m.p99, m.cpu = median(elapsed), median(p99), median(cpu)
 	return m, true

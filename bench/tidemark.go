@@ -15,7 +15,9 @@ const (
 )
 
 // tidemark drives the binary as a user does.
-type tidemark struct{ capture string }
+type tidemark struct {
+	capture string // The value of `capture`, and any further keys of the source.
+}
 
 func tidemarkCopy(t *trial) (measurement, error) {
 	return t.timeProgram(nil, t.binary, "copy", t.source.url, t.destination().url, "--table", "items")

@@ -26,6 +26,7 @@ type trial struct {
 type measurement struct {
 	elapsed time.Duration // for a latency, the median
 	p99     time.Duration // zero unless a latency
+	moved   int64         // bytes over loopback, where the workload counts them
 	usage
 }
 

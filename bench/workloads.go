@@ -17,6 +17,8 @@ const (
 	namePgcopydb = "pgcopydb"
 	namePgloader = "pgloader"
 	nameBucardo  = "bucardo"
+	nameDump     = "dump"
+	nameQuery    = "query"
 	nameFloor    = "floor"
 )
 
@@ -87,6 +89,18 @@ func workloads() []workload {
 		id: "5b", title: "Latency by triggers (p50, p99)", from: pg, to: pg, destinations: 1, tableExists: true,
 		target:     target{nameBucardo, 2},
 		contenders: []contender{{nameRun, latency(byTriggers)}, {nameBucardo, latency(bucardo{autokick: true})}},
+	}, {
+		id: "6", title: "Verify, with 10 differences", from: pg, to: pg, destinations: 1, tableExists: true,
+		target:     target{nameDump, 1},
+		contenders: []contender{{nameRun, drifted(verifyScript)}, {nameDump, drifted(dumpScript)}},
+	}, {
+		id: "7a", title: "Poll, with 1,000 changed", from: pg, to: pg, destinations: 1,
+		target:     target{nameQuery, 1.0 / 3},
+		contenders: []contender{{nameRun, tidemarkPoll}, {nameQuery, bareQuery}},
+	}, {
+		id: "7b", title: "Sweep", from: pg, to: pg, destinations: 1,
+		target:     target{nameDump, 1.0 / 2},
+		contenders: []contender{{nameRun, tidemarkSweep}, {nameDump, dumpTable}},
 	}}
 	for _, from := range testdb.Engines {
 		ours := byTriggers
