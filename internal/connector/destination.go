@@ -75,6 +75,12 @@ type Sifter interface {
 	Sift(ctx context.Context, write Write) ([]record.Refusal, error)
 }
 
+// Enlister is a Tx that the next Claim of an id can be made to wait for.
+type Enlister interface {
+	// Enlist must come before anything else.
+	Enlist(id string)
+}
+
 // Restorer is a Tx that can insert what a Dumper of its own engine wrote.
 type Restorer interface {
 	// CanRestore reports whether a dump of one column fills another exactly.

@@ -157,6 +157,9 @@ func (d *Destination) Begin(ctx context.Context) (*Tx, error) {
 		cancel()
 		return nil, err
 	}
+	if enlister, ok := inner.(connector.Enlister); ok && d.Atomic() {
+		enlister.Enlist(d.Store.LedgerID(d.ID))
+	}
 	return &Tx{d: d, Inner: inner, release: cancel}, nil
 }
 
