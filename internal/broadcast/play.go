@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// chunkBytes is how much of the log is applied at a time.
-	chunkBytes = 8 << 20
+	// A chunk, which is applied at a time, ends at the first of these. A refused change takes a kilobyte however small it is.
+	chunkBytes, chunkChanges = 8 << 20, 25_000
 	// Blocks that hold nothing for a destination move its position only once there are so many, or so much.
 	idleBlocks, idleBytes = 256, 1 << 20
 )
@@ -89,7 +89,7 @@ type logChunk struct {
 
 // readChunk reads the blocks after a position, which it moves, and notes the tables that their gaps make stale.
 func (s *session) readChunk(ctx context.Context, at *position, through int64, stale map[*load.Table]string) (chunk logChunk, err error) {
-	for at.Sequence < through && chunk.size < chunkBytes {
+	for changes := 0; at.Sequence < through && chunk.size < chunkBytes && changes < chunkChanges; {
 		entry, err := s.b.log.Read(ctx, at.Sequence+1)
 		if errors.Is(err, changelog.ErrNoBlock) {
 			return chunk, errReplan
@@ -99,6 +99,7 @@ func (s *session) readChunk(ctx context.Context, at *position, through int64, st
 		block := entry.Block
 		at.Position, chunk.size, chunk.open = entry.Position, chunk.size+block.Size(), block.Open
 		if s.d.Wants(block) {
+			changes += block.Len()
 			chunk.inputs = append(chunk.inputs, deliver.Input{Block: block, Sequence: entry.Sequence})
 		}
 		if block.Gap == nil {

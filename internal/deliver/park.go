@@ -32,10 +32,10 @@ func stillCurrent(all, failed []*change) []*change {
 
 // carry keeps blocked changes for the next chunk, up to a bound, and returns the others.
 func (tx *Tx) carry(failed []*change) []*change {
-	const most = 4 << 20
+	const most, overhead = 4 << 20, 256 // Bytes.
 	size := 0
 	return slices.DeleteFunc(failed, func(c *change) bool {
-		if size += c.sourceRow().Size(); !c.blocked() || size > most {
+		if size += c.sourceRow().Size() + overhead; !c.blocked() || size > most {
 			return false
 		}
 		tx.carried = appendRow(tx.carried, Input{Sequence: c.input.Sequence, Fresh: c.input.Fresh, Mapped: c.input.Mapped}, c.sourceRow(), c.sourceKey())

@@ -15,7 +15,8 @@ import (
 	"example.com/tidemark/internal/record"
 )
 
-const batchBytes = 1 << 20
+// A batch ends at the first of these. A refused row takes a kilobyte however small it is.
+const batchBytes, batchRows = 1 << 20, 10_000
 
 var errCannotDump = errors.New("the rows must be decoded")
 
@@ -75,11 +76,11 @@ func (l *loader) stream(ctx context.Context, tx *deliver.Tx, t *Table, part Part
 	return rows, err
 }
 
-// ReadBatches reads a range as batches of Loaded rows, each of about a megabyte.
+// ReadBatches reads a range as batches of Loaded rows, each of up to about a megabyte.
 func ReadBatches(ctx context.Context, source connector.Reader, table *connector.Table, span connector.Range, send func(*record.Batch) error) error {
 	batch, now := record.NewBatch(table.Schema), record.Now()
 	err := source.Read(ctx, table, span, func(values []record.Value) error {
-		if batch.AddRow(record.Loaded, now, values); batch.Size() < batchBytes {
+		if batch.AddRow(record.Loaded, now, values); batch.Size() < batchBytes && batch.Len() < batchRows {
 			return nil
 		}
 		full := batch
