@@ -116,7 +116,7 @@ func TestRunNamesTheNarrowGrantOnMySQL(t *testing.T) {
 	erp, shop := withTables(t, testdb.MySQL, itemsTable+"; INSERT INTO items VALUES (1, 10)"), testdb.New(t, testdb.SQLite)
 	user, reader := erp.NewUser()
 	erp.Exec("GRANT SELECT, TRIGGER ON items TO " + user)
-	p := project(t, reader, shop.URL, itemsToShop)
+	p := project(t, reader, shop.URL, itemsToShop+", capture: triggers")
 	statement := remedy.FindStringSubmatch(p.Expect(1, "run").Stderr)
 	if statement == nil || !strings.Contains(statement[2], "_changes` TO ") {
 		t.Fatalf("want a grant on the table of changes, got %q", statement)
