@@ -104,12 +104,18 @@ func (l *Log) AppendWith(ctx context.Context, block *record.Block, also func(*st
 	if !block.Open {
 		next.whole = next.Sequence
 	}
-	added, err := l.store.Exec(ctx, `INSERT INTO blocks SELECT $1, $2, $3, $4, $5, $6, $7, $8
-		WHERE $2 = (SELECT coalesce(max(sequence), 0) + 1 FROM blocks WHERE flow = $1)`,
-		l.flow, next.Sequence, next.Hash, next.whole, time.Now().UnixMicro(), next.totalChanges, next.totalBytes, data)
-	if err == nil && added == 0 {
-		err = errors.New("another process has appended to it")
-	}
+	err := l.store.Write(ctx, func(tx *store.Tx) error {
+		added, err := tx.Exec(`INSERT INTO blocks SELECT $1, $2, $3, $4, $5, $6, $7, $8
+			WHERE $2 = (SELECT coalesce(max(sequence), 0) + 1 FROM blocks WHERE flow = $1)`,
+			l.flow, next.Sequence, next.Hash, next.whole, time.Now().UnixMicro(), next.totalChanges, next.totalBytes, data)
+		if err != nil {
+			return err
+		}
+		if added == 0 {
+			return errors.New("another process has appended to it")
+		}
+		return also(tx)
+	})
 	if err != nil {
 		return fmt.Errorf("append block %d to the log: %w", next.Sequence, err)
 	}

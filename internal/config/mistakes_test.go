@@ -82,6 +82,10 @@ var mistakes = map[string]string{
 	"broadcast: own source":       withBroadcast("from: erp/a*", "to: [erp, erp/ab, erp/b, erp/archive.a]"),
 	"broadcast: same destination": withBroadcast("from: erp/a", "to:", "- shop", "- into: shop"),
 	"broadcast: log on MySQL":     withBroadcast("from: shop/a", "to: site", "capture: log", "key: [a, a]", "omit: a"),
+	"broadcast: append, polling":  withBroadcast("from: erp/a", "watermark: at", "to: {into: shop, mode: append}"),
+	"broadcast: polling values":   withBroadcast("from: erp/a", "to: shop", "watermark: [a, b, c]", "overlap: soon", "every: 5"),
+	"broadcast: polling unused":   withBroadcast("from: erp/a", "to: shop", "capture: triggers", "watermark: at", "every: 5s"),
+	"broadcast: sweep alone":      withBroadcast("from: erp/a", "to: shop", "capture: compare", "sweep: 1h"),
 	"broadcast: append, triggers": withBroadcast("from: erp/a", "capture: triggers", "to: {into: shop, mode: append}"),
 
 	"destination: unknown key":    withDestination("filter: a", "new_columns: drop"),
