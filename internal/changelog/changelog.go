@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -95,8 +96,12 @@ func (l *Log) Append(ctx context.Context, block *record.Block) error {
 
 // AppendWith is Append in one transaction with another write to the store.
 func (l *Log) AppendWith(ctx context.Context, block *record.Block, also func(*store.Tx) error) error {
+	room := buffers.Get().(*appendBuffers)
+	defer buffers.Put(room)
+	room.plain = l.codec.AppendBlock(slices.Grow(room.plain[:0], block.Size()), block)
 	//nolint:staticcheck // S2 is part of the stored format.
-	data := s2.Encode(nil, l.codec.AppendBlock(make([]byte, 0, block.Size()+len(block.Position)+1024), block))
+	room.packed = s2.Encode(room.packed[:cap(room.packed)], room.plain)
+	data := room.packed
 	next := l.last()
 	next.Sequence++
 	next.Hash = hash(next.Sequence, data)
@@ -127,6 +132,11 @@ func (l *Log) AppendWith(ctx context.Context, block *record.Block, also func(*st
 	l.grown = make(chan struct{})
 	return nil
 }
+
+// appendBuffers hold a block on its way to the store.
+type appendBuffers struct{ plain, packed []byte }
+
+var buffers = sync.Pool{New: func() any { return new(appendBuffers) }}
 
 func hash(sequence int64, data []byte) int64 { return int64(xxh3.HashSeed(data, uint64(sequence))) }
 

@@ -5,6 +5,9 @@ import "slices"
 // MaxRowBytes is the size of the largest row that Tidemark carries.
 const MaxRowBytes = 80 << 20
 
+// doubleBelow is the size up to which a full batch doubles its room.
+const doubleBelow = 4 << 20
+
 // Op says what happened to a row. The numbers are stored in log blocks: add ops at the end.
 type Op uint8
 
@@ -97,6 +100,9 @@ func (b *Batch) AddRow(op Op, at int64, values []Value) {
 		size += len(v.Bytes)
 	}
 	oversize := size > MaxRowBytes
+	if len(b.ops) == cap(b.ops) && len(b.data) < doubleBelow {
+		b.Grow(b.Len()+1, len(b.data)) // append grows by a quarter, and so would copy each row five times.
+	}
 	for i, v := range values {
 		if oversize && !b.Schema.IsKey(i) {
 			v = Value{Kind: Absent}

@@ -17,6 +17,9 @@ import (
 // copyFromRows is the number of new rows from which COPY is faster than INSERT.
 const copyFromRows = 16
 
+// rowsPerStatement keeps the arrays small on both sides, and the planner on the key's index.
+const rowsPerStatement = 4096
+
 // tx implements connector.Tx. Rows reach the server as one array for each column, so
 // that a write needs no temporary table and works through a pooler.
 type tx struct {
@@ -39,6 +42,15 @@ func (t *tx) writeRows(ctx context.Context, write connector.Write) error {
 	if write.Action == connector.Insert && len(write.Rows) >= copyFromRows {
 		return t.copyRows(ctx, write)
 	}
+	for start := 0; start < len(write.Rows); start += rowsPerStatement {
+		if err := t.writeArrays(ctx, write.Slice(start, min(start+rowsPerStatement, len(write.Rows)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tx) writeArrays(ctx context.Context, write connector.Write) error {
 	columns, single := sentColumns(write), len(write.Rows) == 1
 	params := make([][]byte, len(columns))
 	from := t.DB.SQL("(SELECT ")
