@@ -133,6 +133,7 @@ func (d *decoder) describe(ctx context.Context, message *pglogrepl.RelationMessa
 	}
 	d.relations[message.RelationID] = r
 	if slices.Contains(r.places, -1) {
+		r.placeRenamed(message)
 		return d.checkVersion(ctx)
 	}
 	return nil

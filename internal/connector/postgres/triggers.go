@@ -30,15 +30,17 @@ func (t triggers) Inspect(ctx context.Context, capture connector.Capture) (conne
 }
 
 // body returns the source of a table's function. concat gives a value's own text, whatever its type becomes.
-func body(changes string, table *connector.Table) string {
+// Naming the table's oid makes every session plan a statement again after an ALTER; a kept plan would fail on a key's new type.
+func body(changes string, table *connector.Table, oid string) string {
 	key := func(row string) string {
 		parts := make([]string, len(table.Key))
 		for i, name := range table.KeyNames() {
 			field := row + "." + sqldb.QuoteDouble(name)
-			parts[i] = "concat(" + field + `) COLLATE "C"`
+			present := "'" + oid + "'::regclass IS NOT NULL"
 			if !table.Columns[table.Key[i]].NotNull {
-				parts[i] = "CASE WHEN num_nonnulls(" + field + ") = 1 THEN " + parts[i] + " END"
+				present += " AND num_nonnulls(" + field + ") = 1"
 			}
+			parts[i] = "CASE WHEN " + present + " THEN concat(" + field + `) COLLATE "C" END`
 		}
 		return strings.Join(parts, ", ")
 	}
@@ -87,8 +89,9 @@ func (t triggers) Survey(ctx context.Context, capture connector.Capture) (map[st
 	return t.stamps(ctx, capture.Tables, func(table *connector.Table) string {
 		return fmt.Sprintf(`SELECT to_hex(hashtext(string_agg(concat(g.oid, ':', g.xmin, ':', to_regclass(%[1]s)::oid), ',' ORDER BY g.oid)))
 			FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid WHERE g.tgrelid = %[2]s AND g.tgenabled IN ('O', 'A')
-			AND p.proname = %[3]s AND sha256(convert_to(p.prosrc, 'UTF8')) = decode('%[4]x', 'hex') AND to_regclass(%[1]s) IS NOT NULL HAVING count(*) = 2`,
-			literal(changes), t.regclass(table), literal(sqldb.TriggerName(capture.ID, table.Table, "log")), sha256.Sum256([]byte(body(changes, table))))
+			AND p.proname = %[3]s AND sha256(convert_to(replace(p.prosrc, concat('''', g.tgrelid, '''::regclass'), '''0''::regclass'), 'UTF8')) = decode('%[4]x', 'hex')
+			AND to_regclass(%[1]s) IS NOT NULL HAVING count(*) = 2`,
+			literal(changes), t.regclass(table), literal(sqldb.TriggerName(capture.ID, table.Table, "log")), sha256.Sum256([]byte(body(changes, table, "0"))))
 	})
 }
 
@@ -107,11 +110,13 @@ func (t triggers) Install(ctx context.Context, capture connector.Capture) error 
 			keep = append(keep, sqldb.TriggerName(capture.ID, table.Table, "log"))
 			continue
 		}
-		owner, err := t.Column(ctx, t.SQL("SELECT 1 FROM pg_class WHERE oid = ", t.regclass(table), " AND pg_has_role(relowner, 'USAGE')"))
+		found, err := t.Strings(ctx, t.SQL("SELECT oid, pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ", t.regclass(table)))
 		if err != nil {
 			return err
+		} else if len(found) == 0 {
+			return connector.ErrChanged
 		}
-		statements = append(statements, t.installOn(capture.ID, changes, table, len(owner) > 0))
+		statements = append(statements, t.installOn(capture.ID, changes, table, found[0][0], found[0][1] == "t"))
 	}
 	if err := t.dropFunctions(ctx, capture.ID, keep); err != nil || len(statements) == 0 {
 		return err
@@ -125,12 +130,12 @@ func (t triggers) Install(ctx context.Context, capture connector.Capture) error 
 
 // installOn returns the script for one table. Only its owner can make the triggers fire under
 // session_replication_role = replica too, which scripts set to get past foreign keys.
-func (t triggers) installOn(id, changes string, table *connector.Table, owner bool) string {
+func (t triggers) installOn(id, changes string, table *connector.Table, oid string, owner bool) string {
 	name := func(role string) string { return sqldb.TriggerName(id, table.Table, role) }
 	function, target := name("log")+"()", t.qualified(table)
 	script := briefLocks +
 		"CREATE FUNCTION " + function + " RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER " + strings.Join(functionSettings(table), " ") +
-		" AS " + literal(body(changes, table)) + "; REVOKE ALL ON FUNCTION " + function + " FROM PUBLIC;" +
+		" AS " + literal(body(changes, table, oid)) + "; REVOKE ALL ON FUNCTION " + function + " FROM PUBLIC;" +
 		"CREATE TRIGGER " + name("row") + " AFTER INSERT OR UPDATE OR DELETE ON " + target + " FOR EACH ROW EXECUTE FUNCTION " + function + ";" +
 		"CREATE TRIGGER " + name("all") + " AFTER TRUNCATE ON " + target + " EXECUTE FUNCTION " + function
 	if owner {
