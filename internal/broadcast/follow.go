@@ -42,6 +42,7 @@ func (s *session) follow(ctx, stopping context.Context) error {
 	s.retry.schedule(s.d.HasBlocked(), 0)
 	next, stop := s.setGoal(ctx, s.b.once), stopping.Done()
 	var recheck <-chan time.Time
+	gainedColumn := s.watchIgnored(ctx)
 	for {
 		whole, grown := s.b.log.Whole()
 		if s.position.Sequence < whole {
@@ -67,6 +68,8 @@ func (s *session) follow(ctx, stopping context.Context) error {
 		case <-s.retry.due:
 			err = s.retryBlocked(ctx)
 		case <-recheck:
+			err = errReplan
+		case <-gainedColumn:
 			err = errReplan
 		case <-s.view.Outdated:
 			err = errReplan

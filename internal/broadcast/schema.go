@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/tidemark/internal/capture"
 	"example.com/tidemark/internal/config"
@@ -58,16 +57,9 @@ func (s *session) checkTargets(ctx context.Context) error {
 	return nil
 }
 
-// watchTargets returns a channel that receives when the session should be planned again: soon if a
-// table is held, and otherwise once a table gains a column that was being ignored.
-func (s *session) watchTargets(ctx context.Context) <-chan time.Time {
-	if s.b.once {
-		return nil
-	}
-	if len(s.heldTables()) > 0 {
-		return time.After(recheckEvery)
-	}
-	due := make(chan time.Time, 1)
+// watchIgnored returns a channel that receives once a table gains a column that is being ignored.
+func (s *session) watchIgnored(ctx context.Context) <-chan struct{} {
+	due := make(chan struct{})
 	for _, table := range s.tables {
 		if name, ignored := table.Target.Table, table.Layout.Ignored; len(ignored) > 0 {
 			go s.awaitColumn(ctx, name, ignored, due)
@@ -76,7 +68,7 @@ func (s *session) watchTargets(ctx context.Context) <-chan time.Time {
 	return due
 }
 
-func (s *session) awaitColumn(ctx context.Context, table string, columns []string, due chan<- time.Time) {
+func (s *session) awaitColumn(ctx context.Context, table string, columns []string, due chan<- struct{}) {
 	for sleep(ctx, recheckEvery, nil); ctx.Err() == nil; sleep(ctx, recheckEvery, nil) {
 		bounded, cancel := s.d.Patiently(ctx)
 		now, err := s.database.Describe(bounded, table)
@@ -84,7 +76,7 @@ func (s *session) awaitColumn(ctx context.Context, table string, columns []strin
 		// Deliveries report a destination that is failing.
 		if err == nil && slices.ContainsFunc(columns, func(name string) bool { return now.Find(name) >= 0 }) {
 			select {
-			case due <- time.Now():
+			case due <- struct{}{}:
 			case <-ctx.Done():
 			}
 			return

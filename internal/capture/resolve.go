@@ -113,12 +113,12 @@ func (r *Resolved) add(ctx context.Context, source Database, spec *config.Broadc
 		key = nil
 		for _, column := range spec.Key {
 			if key = append(key, table.Find(column)); table.Find(column) < 0 {
-				return mistake("its columns are "+strings.Join(table.Names(), ", "), "`key` names %s, which %s does not have", column, name)
+				return lostKeyError{mistake("its columns are "+strings.Join(table.Names(), ", "), "`key` names %s, which %s does not have", column, name)}
 			}
 		}
 	}
 	if len(key) == 0 && !keyless {
-		return mistake("add a primary key, name the columns that identify a row with `key`, or list the other tables in `from`", "%s has no key", name)
+		return lostKeyError{mistake("add a primary key, name the columns that identify a row with `key`, or list the other tables in `from`", "%s has no key", name)}
 	}
 	columns := table.AllColumns()
 	for _, omit := range spec.Omit {
@@ -126,7 +126,9 @@ func (r *Resolved) add(ctx context.Context, source Database, spec *config.Broadc
 		if slices.Contains(key, column) {
 			return mistake("take it out of `omit`", "%s is part of the key of %s", omit, name)
 		}
-		r.Omitted[omit] = r.Omitted[omit] || column >= 0
+		if column >= 0 {
+			r.Omitted[omit], table.Omitted = true, append(table.Omitted, omit)
+		}
 		columns = slices.DeleteFunc(columns, func(i int) bool { return i == column })
 	}
 	if err := source.Permit(ctx, table.Table, connector.NeedSelect); err != nil {

@@ -131,7 +131,7 @@ func (s *Source) capture(ctx context.Context) error {
 	}
 	resolved, choice, err := s.plan(ctx)
 	if err != nil {
-		return err
+		return s.spareApplication(ctx, err)
 	}
 	if err := s.adopt(ctx, choice); err != nil {
 		return err

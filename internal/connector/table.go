@@ -24,6 +24,8 @@ type Table struct {
 
 	// Reorders says that a new column may be put anywhere, so that its place tells nothing of its past.
 	Reorders bool
+	// Omitted names the columns that a flow's `omit` has left out.
+	Omitted []string
 
 	Constraints []Constraint // Those whose refusals do not name their column.
 }

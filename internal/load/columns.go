@@ -19,6 +19,13 @@ type Layout struct {
 	Columns []record.Column `json:"columns,omitempty"` // Those that the mapping gave.
 	Ignored []string        `json:"ignored,omitempty"` // Those of them that have no place in the table.
 	Left    []string        `json:"left,omitempty"`    // Columns of the table that the mapping once gave.
+	Omitted []string        `json:"omitted,omitempty"` // The source's columns that `omit` kept back.
+}
+
+func layoutOf(route *deliver.Route) Layout {
+	lacking := func(name string) bool { return route.Source.Find(name) < 0 }
+	omitted := slices.Concat(route.Source.Omitted, slices.DeleteFunc(slices.Clone(route.Spec.Omit), lacking))
+	return Layout{Columns: route.Wanted.Columns, Omitted: omitted}
 }
 
 // Notes returns what the operator should know about the columns of the named table.
@@ -51,7 +58,7 @@ type planner struct {
 // plan returns a table's adaptation, and the table as that will leave it. before is zero at the first start.
 func plan(ctx context.Context, database deliver.Database, route *deliver.Route, target *connector.Table, before State) (Adaptation, *connector.Table, error) {
 	p := &planner{database: database, route: route, target: target.Select(target.AllColumns(), target.Key), before: before}
-	p.Columns = route.Wanted.Columns
+	p.Layout = layoutOf(route)
 	var problems []error
 	for i, column := range p.Columns {
 		if place := p.target.Find(column.Name); place < 0 {
@@ -80,6 +87,16 @@ func (p *planner) gone() (names []string) {
 		}
 	}
 	return names
+}
+
+// lostOmitted returns a column that was omitted and that the source no longer has under that name, or "".
+func (p *planner) lostOmitted() string {
+	for _, name := range p.before.Layout.Omitted {
+		if record.MatchName(p.Omitted, name) < 0 && p.route.Source.Find(name) < 0 {
+			return name
+		}
+	}
+	return ""
 }
 
 // earlier returns a column as the mapping last gave it.
@@ -121,6 +138,9 @@ func (p *planner) place(ctx context.Context, index int) error {
 		usual = config.NewColumnsIgnore
 	}
 	switch policy := cmp.Or(p.route.Spec.NewColumns, usual); {
+	case policy == config.NewColumnsAdd && !seen && !named && p.lostOmitted() != "":
+		return connector.Setupf(fmt.Sprintf("add %s to `omit`, or if it is another column add it to %s", name, table),
+			"%s has a new column %s and no longer has %s, which `omit` keeps back", p.route.Source.Table, name, p.lostOmitted())
 	case policy == config.NewColumnsAdd:
 		return p.add(ctx, index)
 	case policy == config.NewColumnsIgnore && !named:

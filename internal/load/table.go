@@ -112,7 +112,7 @@ func specFingerprint(route *deliver.Route) string {
 // makes sure that the user may do what the route needs. It changes nothing. before is the table's state, if it has one.
 func Examine(ctx context.Context, database deliver.Database, route *deliver.Route, before State) (missing bool, a Adaptation, err error) {
 	needs := route.Needs()
-	a.Columns = route.Wanted.Columns
+	a.Layout = layoutOf(route)
 	target, err := connector.Find(ctx, database, route.Wanted.Table)
 	if missing = errors.Is(err, connector.ErrNoTable); missing {
 		needs |= connector.NeedCreate
