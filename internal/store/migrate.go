@@ -4,9 +4,14 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"example.com/tidemark/internal/record"
 )
@@ -27,7 +32,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	}
 	if format == 0 {
-		if _, err := s.writer.conn.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"); err != nil {
+		if err := s.layOut(ctx); err != nil {
 			return err
 		}
 	}
@@ -51,6 +56,16 @@ func (s *Store) migrate(ctx context.Context) error {
 		_, err := tx.conn.ExecContext(ctx, script+fmt.Sprintf("UPDATE identity SET format = %d", len(names)))
 		return err
 	})
+}
+
+// layOut sets a new file's modes. Where another process is doing the same, SQLite fails at once rather than wait.
+func (s *Store) layOut(ctx context.Context) error {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		_, err := s.writer.conn.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+		if failure, ok := errors.AsType[*sqlite.Error](err); !ok || failure.Code()&0xff != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 // readIdentity sets Installation and returns the format, which is 0 for a new store.
