@@ -16,7 +16,7 @@ const defaultOverlap = time.Minute
 // Settled. One that was listed is read from the Settled of its time, by the first poll that finds it ended.
 type marks struct {
 	Latest  stamp `json:"latest"`  // The latest stamp that has been read, those from the future aside.
-	Settled stamp `json:"settled"` // Latest as it was before the last poll.
+	Settled stamp `json:"settled"` // Latest as it was before the last poll, unless the overlap covers that poll.
 	// Open has where to start for each open transaction. Elders were open before there was a mark: only a sweep is sure to find their rows.
 	Open   map[string]stamp `json:"open,omitempty"`
 	Elders []string         `json:"elders,omitempty"`
@@ -62,6 +62,11 @@ func (s stamp) less(overlap config.Overlap) stamp {
 		s.At -= back.Microseconds()
 	}
 	return s
+}
+
+// coversPoll reports whether the overlap before this stamp takes in all that began during a poll of that length.
+func (s stamp) coversPoll(overlap config.Overlap, length time.Duration) bool {
+	return s.Form > number && 2*length < cmp.Or(overlap.Duration, defaultOverlap)
 }
 
 // mayRepeat reports whether a time of no known zone is at night, when clocks are put back.

@@ -108,8 +108,11 @@ func (s *pollStream) step(ctx context.Context, asked bool) error {
 
 // beginSweeps starts the sweeps that are due. One that must see all that is committed by now starts over.
 func (s *pollStream) beginSweeps() {
+	recent, _ := s.remembered()
 	for _, t := range s.tables {
-		if !s.comparing() && !t.state.Owed && (t.sweep != nil || time.Now().Before(s.sweepDue(t))) {
+		// The longest journals are folded in before they leave polls no room.
+		due := time.Now().After(s.sweepDue(t)) || recent > mostRecent*3/4 && len(t.recent) >= recent/len(s.tables)
+		if !s.comparing() && !t.state.Owed && (t.sweep != nil || !due) {
 			continue
 		}
 		if t.beginSweep(); !slices.Contains(s.sweeping, t) {

@@ -19,6 +19,7 @@ type poller struct {
 	turn       chan struct{}
 	tables     []*polled          // Parents first.
 	activity   connector.Activity // Just before the poll under way.
+	listedAt   time.Time          // When that was asked for.
 	zoneOffset time.Duration
 }
 
@@ -54,7 +55,7 @@ func (p *poller) open(ctx context.Context, tables []*connector.Table) (connector
 // poll sends the keys that are in doubt, and what each table's watermark shows.
 func (p *poller) poll(ctx context.Context) (err error) {
 	watermarked := len(p.source.Spec.Watermark) > 0
-	if watermarked {
+	if p.listedAt = time.Now(); watermarked {
 		if p.activity, err = p.database.Activity(ctx); err != nil {
 			return err
 		}

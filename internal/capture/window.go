@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"maps"
+	"time"
 
 	"example.com/tidemark/internal/connector"
 	"example.com/tidemark/internal/record"
@@ -73,7 +74,9 @@ func (t *polled) poll(ctx context.Context) error {
 			t.sweep.owedAgain = true
 		}
 	}
-	next.Latest = w.latest
+	if next.Latest = w.latest; next.Latest.coversPoll(t.poller.source.Spec.Overlap, time.Since(t.poller.listedAt)) {
+		next.Settled = next.Latest
+	}
 	if state.Marks = next; state.Owed != t.state.Owed || next.movedFrom(t.state.Marks) {
 		w.change.state = &state
 	}

@@ -121,6 +121,21 @@ func TestRowsThatALoadReadAndThatThenChangedBackAreSent(t *testing.T) {
 	})
 }
 
+func TestRowsThatARepairReadAndThatThenChangedBackAreSent(t *testing.T) {
+	onEngines(t, func(t *testing.T, r *rig) {
+		r.create("bigint", "(1, 'a', 1), (2, 'b', 2), (9, 'z', 90)")
+		r.configure("watermark: at")
+		r.Once()
+		r.source.Exec("UPDATE t SET v = 'brief' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (3, 'brief', 3)")
+		r.Run("verify", "flow", "--repair")
+		harness.Equal(t, r.source, r.copy, "t")
+		r.source.Exec("UPDATE t SET v = 'a' WHERE id = 1; DELETE FROM t WHERE id = 3; INSERT INTO t VALUES (2, 'b', 2)")
+		r.configure("watermark: at", "sweep: 1ms")
+		r.Once()
+		harness.Equal(t, r.source, r.copy, "t")
+	}, testdb.SQLite)
+}
+
 func TestIdlePollsWriteNothing(t *testing.T) {
 	for _, capture := range []string{"watermark: at", "capture: compare"} {
 		t.Run(capture, func(t *testing.T) {
