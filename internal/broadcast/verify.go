@@ -69,8 +69,12 @@ func verifyIdle(ctx context.Context, env Env, spec *config.Broadcast, source Dat
 	if errors.Is(err, connector.ErrNoTable) {
 		err = fmt.Errorf("%s does not exist; `tidemark run %s` creates it", plan.route.Name(), spec.Name)
 	}
+	var states map[string]load.State
 	if err == nil {
-		err = plan.route.Bind(target)
+		states, err = readStates(ctx, env, spec, plan.route.Spec)
+	}
+	if err == nil {
+		err = load.BindAsIs(ctx, database, plan.route, target, plan.state(states))
 	}
 	if err != nil {
 		return verify.Report{}, err

@@ -128,6 +128,19 @@ func Examine(ctx context.Context, database deliver.Database, route *deliver.Rout
 	return missing, a, errors.Join(route.Bind(target), database.Permit(ctx, target.Table, needs))
 }
 
+// BindAsIs binds a route to a table as it now is, without the columns that a run would ignore.
+func BindAsIs(ctx context.Context, database deliver.Database, route *deliver.Route, target *connector.Table, before State) error {
+	a, _, err := plan(ctx, database, route, target, before)
+	if err != nil {
+		return err
+	}
+	route.Ignored = a.Ignored
+	if err = route.Bind(target); err != nil && len(a.Alterations) > 0 {
+		return connector.Setupf("`tidemark run` does that", "%s is behind its source: the next step is to %s", route.Name(), a.Alterations[0])
+	}
+	return err
+}
+
 // Empty reports whether a bound route's table has no rows.
 func Empty(ctx context.Context, database deliver.Database, route *deliver.Route) (bool, error) {
 	if route.Spec.Mode == config.ModeAppend && database.Permit(ctx, route.Target.Table, connector.NeedSelect) != nil {

@@ -122,6 +122,7 @@ func TestLastColumnReplacedKeepsBoth(t *testing.T) {
 	s := newScene(t, local, "")
 	s.Once()
 	s.erp.Exec(`ALTER TABLE items DROP COLUMN stamp; ALTER TABLE items ADD tier INTEGER DEFAULT 3`)
+	s.says(s.Expect(1, "verify", "b").Stderr, "dwh/items is behind its source", "add the column tier")
 	s.Once()
 	harness.Holds(t, s.dwh, "SELECT id, stamp, tier FROM items", "1|0|3", "2|0|3")
 }
@@ -166,6 +167,7 @@ func TestNewColumnsSetting(t *testing.T) {
 		s.erp.Exec(addTier)
 		s.Once()
 		harness.Holds(s, s.dwh, "SELECT * FROM items", "1|10|one|0", "2|20|two|0")
+		s.Expect(0, "verify", "b")
 		s.configure("erp/*", "{into: dwh, new_columns: ignore, set: {twice: id * 2}}")
 		s.held("has no column twice")
 	})
@@ -208,4 +210,23 @@ func TestRenamedOmittedColumnIsNotLetThrough(t *testing.T) {
 		s.Once()
 		harness.Holds(t, s.dwh, "SELECT * FROM items", "2|two|0")
 	}
+}
+
+func TestAlterationsThatTheDatabaseRefuses(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, pairing{testdb.Postgres, "log", testdb.Postgres}, "only: items")
+	user, login := s.dwh.NewUser()
+	s.dwh.Exec(createItems + `GRANT ALL ON items TO ` + user)
+	s.dwh.URL = login
+	s.configure("erp/items", "dwh")
+	s.Once()
+	s.erp.Exec(`ALTER TABLE items ADD tier INTEGER DEFAULT 3`)
+	s.held("cannot add the column tier integer", "do that yourself")
+	s.dwh.Exec(`ALTER TABLE items ADD tier INTEGER`)
+	s.Once()
+	s.same("SELECT * FROM items")
+
+	s.erp.Exec(`ALTER TABLE items ALTER name TYPE VARCHAR(40); INSERT INTO items VALUES (3, 30, 'a much longer name'), (4, 40, 'four')`)
+	s.held("1 failed record")
+	harness.Holds(t, s.dwh, "SELECT id FROM items", "1", "2", "4")
 }

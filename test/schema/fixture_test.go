@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,11 @@ import (
 	"example.com/tidemark/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait for a change to be noticed, so more can run at once than there are cores.
+	_ = flag.Set("test.parallel", "12") // The flag always exists, and the command line overrides it.
+	harness.Main(m)
+}
 
 // pairing is a source, its capture and a destination.
 type pairing struct {
