@@ -11,7 +11,7 @@ import (
 
 // These bound a flow's memory, and are shared among its tables. A poll that would pass one leaves the rest to a sweep.
 const (
-	mostRecent   = 400_000
+	mostRecent   = 160_000
 	mostFamiliar = 1_000_000
 )
 
