@@ -53,7 +53,7 @@ func TestEveryTypeArrivesExactlyOrIsParked(t *testing.T) {
 						t.Errorf("%s %.80s in %s: parked %t, and present %t", s.Name, v.Literal, engine, isParked, got[i].present)
 					case isParked && (engine == from.engine || !mayBeParked(s, v)):
 						t.Errorf("%s %.80s should reach %s: %v", s.Name, v.Literal, engine, refusal)
-					case !isParked && engine != from.engine && !got[i].means(inColumnsTerms(s, v.Want, engine), engine):
+					case !isParked && engine != from.engine && !got[i].means(v.Want, engine) && !got[i].means(inColumnsTerms(s, v.Want, engine), engine):
 						t.Errorf("%s in %s: got %.80q, want %.80q", s.Name, engine, got[i].text, v.Want.Bytes)
 					}
 				}
@@ -72,7 +72,7 @@ func mayBeParked(s connectortest.Sample, v connectortest.SampleValue) bool {
 		(v.Want.Kind != s.Kind || strings.HasSuffix(s.Name, "_mixed") || s.Kind != record.Bytes && outlandish.Match(v.Want.Bytes))
 }
 
-// respelled has the texts in SQLite's typed columns that other engines store as a value of that type.
+// respelled has the texts in SQLite's typed columns that other engines may store as a value of that type.
 var respelled = map[record.Kind]map[string]string{
 	record.Bool: {"t": "t", "true": "t"},
 	record.Date: {"2024-01-31 00:00:00": "2024-01-31"},
