@@ -12,7 +12,7 @@ import (
 // These bound a flow's memory, and are shared among its tables. A poll that would pass one leaves the rest to a sweep.
 const (
 	mostRecent   = 160_000
-	mostFamiliar = 1_000_000
+	mostFamiliar = 300_000
 )
 
 // mostUnstamped is how many rows without a stamp every poll may read. More are left to sweeps.
@@ -127,7 +127,7 @@ func (w *window) see(ctx context.Context, values []record.Value) error {
 		w.earliest = s
 	}
 	w.unknown.AddRow(record.Upsert, 0, values[:len(w.table.Columns)])
-	if w.entries = append(w.entries, e); w.unknown.Size() < 4*connector.BlockBytes {
+	if w.entries = append(w.entries, e); w.unknown.Size() < connector.BlockBytes {
 		return nil
 	}
 	return w.sendUnknown(ctx)
