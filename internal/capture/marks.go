@@ -20,13 +20,23 @@ type marks struct {
 	// Open has where to start for each open transaction. Elders were open before there was a mark: only a sweep is sure to find their rows.
 	Open   map[string]stamp `json:"open,omitempty"`
 	Elders []string         `json:"elders,omitempty"`
+	// Unlisted says that there has been no good list yet, so that any transaction may be an elder.
+	Unlisted bool `json:"unlisted,omitempty"`
 }
 
-// advance returns where a poll starts, given the transactions that are open just before it, and the marks
-// that follow it if it reads no later stamp.
-func (m marks) advance(open []string) (from stamp, next marks) {
+// advance returns where a poll starts, given the transactions that are open just before it, the marks
+// that follow it if it reads no later stamp, and whether an elder may have ended.
+func (m marks) advance(activity connector.Activity) (from stamp, next marks, elderEnded bool) {
+	if activity.Stale {
+		// Any transaction may have ended, and any may have begun.
+		from = m.Settled
+		for _, start := range m.Open {
+			from = earlier(from, start)
+		}
+		return from, m, m.Unlisted || len(m.Elders) > 0
+	}
 	from, next = m.Settled, marks{Latest: m.Latest, Settled: m.Latest, Open: map[string]stamp{}}
-	for _, name := range open {
+	for _, name := range activity.Open {
 		start, known := m.Open[name]
 		if !known {
 			start = m.Settled
@@ -43,7 +53,10 @@ func (m marks) advance(open []string) (from stamp, next marks) {
 			next.Elders = append(next.Elders, name)
 		}
 	}
-	return from, next
+	if m.Unlisted {
+		next.Elders = activity.Open
+	}
+	return from, next, m.Unlisted || len(next.Elders) < len(m.Elders)
 }
 
 // less returns the stamp that lies the overlap before this one.

@@ -37,7 +37,7 @@ func (t *polled) firstMarks(ctx context.Context) (m marks, err error) {
 	}
 	// What is open after that read may hold earlier stamps. What has ended by now, the sweep will see.
 	activity, err := t.poller.database.Activity(ctx)
-	m.Settled, m.Elders = m.Latest, activity.Open
+	m.Settled, m.Elders, m.Unlisted = m.Latest, activity.Open, activity.Stale
 	return m, err
 }
 
@@ -56,7 +56,7 @@ type window struct {
 // poll sends the changed rows whose stamps lie after the mark, less the overlap, and then moves the mark.
 func (t *polled) poll(ctx context.Context) error {
 	state := t.state
-	from, next := state.Marks.advance(t.poller.activity.Open)
+	from, next, elderEnded := state.Marks.advance(t.poller.activity)
 	w := &window{polled: t, latest: next.Latest, unknown: record.NewBatch(t.table.Schema)}
 	span := connector.Window{Columns: t.columns, From: from.less(t.poller.source.Spec.Overlap).values(t.types()), Unstamped: t.fewUnstamped()}
 	err := t.poller.database.ReadWindow(ctx, t.withStamps, span, func(values []record.Value) error { return w.see(ctx, values) })
@@ -69,12 +69,13 @@ func (t *polled) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.crowded || len(next.Elders) < len(state.Marks.Elders) {
+	if w.crowded || elderEnded {
 		if state.Owed = true; t.sweep != nil {
 			t.sweep.owedAgain = true
 		}
 	}
-	if next.Latest = w.latest; next.Latest.coversPoll(t.poller.source.Spec.Overlap, time.Since(t.poller.listedAt)) {
+	next.Latest = w.latest
+	if !t.poller.activity.Stale && next.Latest.coversPoll(t.poller.source.Spec.Overlap, time.Since(t.poller.listedAt)) {
 		next.Settled = next.Latest
 	}
 	if state.Marks = next; state.Owed != t.state.Owed || next.movedFrom(t.state.Marks) {
@@ -94,7 +95,8 @@ func (m marks) movedFrom(old marks) bool {
 		maps.DeleteFunc(open, func(_ string, start stamp) bool { return start == m.Settled })
 		return open
 	}
-	return m.Latest != old.Latest || m.Settled != old.Settled || len(m.Elders) != len(old.Elders) || !maps.Equal(behind(m), behind(old))
+	return m.Latest != old.Latest || m.Settled != old.Settled || m.Unlisted != old.Unlisted ||
+		len(m.Elders) != len(old.Elders) || !maps.Equal(behind(m), behind(old))
 }
 
 func (t *polled) fewUnstamped() bool {

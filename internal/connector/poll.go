@@ -43,6 +43,8 @@ type Activity struct {
 	Now time.Time
 	// Open has a name for each transaction that may yet commit a row with an earlier stamp than those in sight.
 	Open []string
+	// Stale says that the server gave an old list this time, so that Open is not to be trusted.
+	Stale bool
 	// Hidden is the statement that would let the user see them, where they cannot.
 	Hidden string
 }

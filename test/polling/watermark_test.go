@@ -1,7 +1,10 @@
 package polling
 
 import (
+	"context"
+	"sync"
 	"testing"
+	"time"
 
 	"example.com/tidemark/internal/testdb"
 	"example.com/tidemark/test/harness"
@@ -77,6 +80,31 @@ func TestCommitOfATransactionOlderThanTheFlowArrives(t *testing.T) {
 		commit()
 		r.sync(1)
 	}, testdb.Postgres, testdb.MySQL)
+}
+
+func TestLateCommitArrivesWhileAMonitorKeepsTheListOfTransactionsOld(t *testing.T) {
+	onEngines(t, func(t *testing.T, r *rig) {
+		r.create("bigint", numbered(1, 1, "10"))
+		r.configure("watermark: at")
+		r.sync(0)
+		var monitor sync.WaitGroup
+		defer monitor.Wait()
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		monitor.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+				if _, err := r.source.SQL.Exec("SELECT count(*) FROM information_schema.INNODB_TRX"); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		commit := r.begin("INSERT INTO t VALUES " + numbered(2, 2, "20"))
+		r.insert(numbered(3, 3, "30"))
+		r.sync(1)
+		r.sync(1)
+		commit()
+		r.sync(2)
+	}, testdb.MySQL)
 }
 
 func TestHiddenLateCommitIsPointedOutAndSwept(t *testing.T) {

@@ -2,10 +2,13 @@ package mysql
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
 	"time"
 
 	"example.com/tidemark/internal/connector"
+	"example.com/tidemark/internal/connector/sqldb"
+	"example.com/tidemark/internal/record"
 )
 
 var _ connector.Pollable = (*Connector)(nil)
@@ -27,30 +30,49 @@ func (c *Connector) Activity(ctx context.Context) (connector.Activity, error) {
 		return connector.Activity{}, err
 	}
 	activity := connector.Activity{Now: time.UnixMicro(now)}
-	activity.Open, activity.Hidden, err = c.openTransactions(ctx)
+	err = c.listTransactions(ctx, &activity)
 	return activity, err
 }
 
-func (c *Connector) openTransactions(ctx context.Context) (open []string, hidden string, err error) {
+func (c *Connector) listTransactions(ctx context.Context, activity *connector.Activity) (err error) {
 	const askAgain = time.Minute // Each refusal costs the pool its connections.
 	list := &c.transactions
 	list.mu.Lock()
 	defer list.mu.Unlock()
-	if list.hidden != "" && time.Since(list.readAt) < askAgain {
-		return nil, list.hidden, nil
+	if activity.Hidden = list.hidden; list.hidden != "" && time.Since(list.readAt) < askAgain {
+		return nil
 	}
 	time.Sleep(transactionsRest - time.Since(list.readAt))
-	open, err = c.Column(ctx, c.SQL(`SELECT CONCAT(trx_mysql_thread_id, ':', trx_started) FROM information_schema.INNODB_TRX
-		WHERE trx_is_read_only = 0 AND trx_autocommit_non_locking = 0 AND trx_mysql_thread_id <> 0`))
-	list.readAt, list.hidden = time.Now(), ""
-	if !denied(err) {
-		return open, "", err
+	err = c.readTransactions(ctx, activity)
+	if list.readAt, list.hidden = time.Now(), ""; denied(err) {
+		var user *account
+		if user, err = c.account(ctx); err == nil {
+			list.hidden, activity.Stale = "GRANT PROCESS ON *.* TO "+user.name+";", false
+		}
 	}
-	account, err := c.account(ctx)
-	if err == nil {
-		list.hidden = "GRANT PROCESS ON *.* TO " + account.name + ";"
+	activity.Hidden = list.hidden
+	return err
+}
+
+// readTransactions runs in a transaction of its own: the list is up to date only if it shows this very query.
+func (c *Connector) readTransactions(ctx context.Context, activity *connector.Activity) error {
+	session, err := c.Session(ctx, sqldb.Snapshot)
+	if err != nil {
+		return err
 	}
-	return nil, list.hidden, err
+	defer session.Close()
+	activity.Stale = true
+	query := c.SQL("SELECT INSTR(trx_query, '", rand.Text(), `') > 0, CONCAT(trx_mysql_thread_id, ':', trx_started), trx_mysql_thread_id = CONNECTION_ID()
+		FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id = CONNECTION_ID()
+		OR trx_is_read_only = 0 AND trx_autocommit_non_locking = 0 AND trx_mysql_thread_id <> 0`)
+	return session.Query(ctx, query, nil, func(values []record.Value) error {
+		if values[2].True() {
+			activity.Stale = !values[0].True()
+		} else {
+			activity.Open = append(activity.Open, values[1].String())
+		}
+		return nil
+	})
 }
 
 // ZoneOffset implements connector.Pollable.
