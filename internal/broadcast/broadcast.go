@@ -83,6 +83,9 @@ func New(ctx context.Context, env Env, spec *config.Broadcast, once bool) (*Broa
 		Spec: spec, Database: database, Timeout: env.Config.Connections[connection].Timeout,
 		Store: env.Store, Flow: b.flow, Log: b.log, Logger: b.logger, Opened: b.opened,
 	}
+	if err := b.followRenames(ctx); err != nil {
+		return nil, err
+	}
 	var last Status
 	_ = json.Unmarshal([]byte(b.flow.Status), &last) // A flow that has not reported has no counts to carry on from.
 	for _, to := range spec.To {

@@ -176,6 +176,9 @@ func (c *checker) checkRoute(ctx context.Context, plan routePlan, before load.St
 		c.Notes = append(c.Notes, fmt.Sprintf("in %s, `run` will %s", route.Name(), alteration))
 	}
 	c.Notes = append(c.Notes, adaptation.Notes(route.Name())...)
+	if !route.KeysApart() && !route.Spec.Deletes.Ignore {
+		c.Notes = append(c.Notes, "the key of "+route.Name()+" is computed: rows of the source that get the same one overwrite and delete each other; `verify` finds them")
+	}
 	if missing {
 		c.Creates = append(c.Creates, route.Name())
 	} else if !plan.shared && !before.Loaded {

@@ -3,8 +3,6 @@ package broadcast
 import (
 	"context"
 	"time"
-
-	"example.com/tidemark/internal/connector"
 )
 
 // recheckEvery is how often tables that are held are tried again.
@@ -67,6 +65,8 @@ func (s *session) follow(ctx, stopping context.Context) error {
 			next = s.setGoal(ctx, next.final)
 		case <-s.retry.due:
 			err = s.retryBlocked(ctx)
+		case <-s.idle:
+			err = s.commitPosition(ctx)
 		case <-recheck:
 			err = errReplan
 		case <-gainedColumn:
@@ -124,11 +124,8 @@ func (s *session) finish(ctx context.Context) error {
 	if err := s.d.RetryBlocked(ctx, s.position.Sequence); err != nil {
 		return err
 	}
-	if s.position != s.committed {
-		if err := s.d.Mark(ctx, s.position.mark(connector.Marks{})); err != nil {
-			return err
-		}
-		s.noteCommit()
+	if err := s.commitPosition(ctx); err != nil {
+		return err
 	}
 	// The application may take over a table that we own once we have stopped.
 	for _, table := range s.tables {

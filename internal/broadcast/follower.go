@@ -74,7 +74,23 @@ func (f *follower) enrol(ctx context.Context) error {
 	}
 	now, _ := f.b.log.Whole()
 	stored, err := f.b.env.Store.EnsureDestination(ctx, f.b.flow.ID, f.spec.Name, f.spec.Into.Connection, now)
+	if err != nil {
+		return err
+	}
 	f.update(func() { f.stored = stored })
+	return f.notePlace(ctx)
+}
+
+// notePlace records where the destination now is.
+func (f *follower) notePlace(ctx context.Context) error {
+	stored, place := f.enrolled(), placeOf(f.b.env.Config, f.spec)
+	if stored.Place == place {
+		return nil
+	}
+	err := f.b.env.Store.SetPlace(ctx, stored.ID, place)
+	if err == nil {
+		f.update(func() { f.stored.Place = place })
+	}
 	return err
 }
 

@@ -10,13 +10,15 @@ import (
 	"example.com/tidemark/internal/connector"
 	"example.com/tidemark/internal/deliver"
 	"example.com/tidemark/internal/load"
+	"example.com/tidemark/internal/record"
 )
 
 const (
 	// A chunk, which is applied at a time, ends at the first of these. A refused change takes a kilobyte however small it is.
 	chunkBytes, chunkChanges = 8 << 20, 25_000
-	// Blocks that hold nothing for a destination move its position only once there are so many, or so much.
-	idleBlocks, idleBytes = 256, 1 << 20
+	// Blocks that hold nothing for a destination move its position only once there are so many, or so much,
+	// or once others' changes would show as its lag.
+	idleBlocks, idleBytes, idleTime = 256, 1 << 20, time.Second
 )
 
 // playLog delivers the next stretch of the log in one transaction, which ends between two of the source's.
@@ -28,7 +30,9 @@ func (s *session) playLog(ctx context.Context) error {
 		return err
 	}
 	if !chunk.open && len(chunk.inputs) == 0 && len(stale) == 0 && next.Sequence-s.committed.Sequence < idleBlocks && chunk.size < idleBytes {
-		s.position = next
+		if s.position = next; chunk.size > 0 && s.idle == nil {
+			s.idle = time.After(idleTime)
+		}
 		return nil
 	}
 	var outcome deliver.Result
@@ -55,6 +59,17 @@ func (s *session) playLog(ctx context.Context) error {
 	}
 	s.retry.afterCommit(s.d.HasBlocked(), outcome.Blocked)
 	return nil
+}
+
+// commitPosition records a position that has passed blocks with nothing for the destination.
+func (s *session) commitPosition(ctx context.Context) (err error) {
+	if s.position != s.committed {
+		err = s.d.Mark(ctx, s.position.mark(connector.Marks{}))
+	}
+	if err == nil {
+		s.noteCommit()
+	}
+	return err
 }
 
 // deliverLong applies a transaction of several chunks.
@@ -102,6 +117,7 @@ func (s *session) readChunk(ctx context.Context, at *position, through int64, st
 			changes += block.Len()
 			chunk.inputs = append(chunk.inputs, deliver.Input{Block: block, Sequence: entry.Sequence})
 		}
+		s.noteLateDeletes(block, stale)
 		if block.Gap == nil {
 			continue
 		}
@@ -116,6 +132,20 @@ func (s *session) readChunk(ctx context.Context, at *position, through int64, st
 		return chunk, errReplan
 	default:
 		return chunk, nil
+	}
+}
+
+// noteLateDeletes is for captures that poll, where a row's delete can come after the insert of the row
+// that replaced it. If the mapping gives both one key the wrong row goes, and a resync must bring it back.
+func (s *session) noteLateDeletes(block *record.Block, stale map[*load.Table]string) {
+	if !s.b.source.Polls() || s.spec.Deletes.Ignore {
+		return
+	}
+	for _, batch := range block.Batches {
+		table := s.table(batch.Schema.Table)
+		if table != nil && !table.KeysApart() && slices.ContainsFunc(batch.Rows(), func(row record.Row) bool { return row.Op() == record.Delete }) {
+			stale[table] = "a row was deleted whose computed key another row may have taken"
+		}
 	}
 }
 

@@ -52,4 +52,3 @@ func (s Scope) checkTables(flow string, tables []*connector.Table) error {
 	}
 	return nil
 }
-

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/tidemark/internal/capture"
@@ -26,6 +27,7 @@ type session struct {
 
 	position  position // What has been dealt with; it passes committed over blocks that hold nothing for us.
 	committed position
+	idle      <-chan time.Time // Receives when position should be committed anyway.
 	retry     retryClock
 	resyncing *resync // Nil unless one is under way.
 	lostPlace string  // Why the log could not carry on from the position, or "".
@@ -90,10 +92,14 @@ func (s *session) findPosition(ctx context.Context, states map[string]load.State
 	}
 	found, err := s.b.log.Locate(ctx, s.position.Sequence)
 	lost := errors.Is(err, changelog.ErrNoBlock) || err == nil && mark != "" && found != s.position.Position
+	// Marks that are kept in the store say nothing about another database.
+	moved := !s.d.Atomic() && s.enrolled().Place != placeOf(s.b.env.Config, s.spec)
 	marks := connector.Marks{}
-	if lost {
+	if lost = lost || moved; lost {
 		s.lostPlace = "the log no longer reaches back to its position: it was down for longer than max_backlog allows, or restored from a backup"
-		if s.position.Sequence > now || err == nil {
+		if moved {
+			s.lostPlace = "its connection now names another database"
+		} else if s.position.Sequence > now || err == nil {
 			s.lostPlace = "its position is not in this log: the state folder was restored from a backup"
 		}
 		for name, state := range states {
@@ -109,14 +115,15 @@ func (s *session) findPosition(ctx context.Context, states map[string]load.State
 	if mark == "" || lost {
 		err = s.d.Mark(ctx, s.position.mark(marks))
 	}
-	if err == nil {
-		s.noteCommit()
+	if err != nil {
+		return err
 	}
-	return err
+	s.noteCommit()
+	return s.notePlace(ctx)
 }
 
 func (s *session) noteCommit() {
-	s.committed = s.position
+	s.committed, s.idle = s.position, nil
 	s.update(func() { s.stored.Sequence, s.status.Delivered = s.position.Sequence, s.position.Delivered })
 }
 
@@ -135,7 +142,7 @@ func (s *session) prepareTables(ctx context.Context, states map[string]load.Stat
 	var routes []*deliver.Route
 	for _, plan := range plans {
 		name := load.MarkName(plan.route.Source.Table)
-		table, err := load.Prepare(ctx, s.d, plan.route, states, since, plan.shared)
+		table, err := s.prepare(ctx, plan, states, since)
 		if err != nil && !capture.NeedsMending(err) {
 			return err
 		} else if err != nil {
@@ -176,6 +183,21 @@ func (s *session) prepareTables(ctx context.Context, states map[string]load.Stat
 	return nil
 }
 
+// prepare is load.Prepare for a table that is no longer ours alone once any other destination has written it, even in an earlier config.
+func (s *session) prepare(ctx context.Context, plan routePlan, states map[string]load.State, since int64) (*load.Table, error) {
+	target := s.b.env.Config.Connections[s.spec.Into.Connection].Database() + "/" + strings.ToLower(plan.route.Wanted.Table)
+	others, err := s.b.env.Store.NoteWriter(ctx, target, s.d.ID)
+	if err != nil {
+		return nil, err
+	}
+	_, known := states[load.MarkName(plan.route.Source.Table)]
+	table, err := load.Prepare(ctx, s.d, plan.route, states, since, plan.shared || known && others)
+	if err == nil && others && table.Route.Owned {
+		err = s.b.env.Store.NoteSoleWriter(ctx, target, s.d.ID)
+	}
+	return table, err
+}
+
 func (s *session) hold(held []error) {
 	if errorText(held...) != errorText(s.heldTables()...) {
 		for _, err := range held {
@@ -189,7 +211,7 @@ func (s *session) hold(held []error) {
 func (s *session) publish() {
 	notes, differences := []string{}, int64(0)
 	if !s.d.Atomic() {
-		notes = append(notes, "this user may not keep a position table here, so a change may be written twice after a crash")
+		notes = append(notes, "this user may not keep a position table here, so a change may be written twice after a crash, and a restore from backup needs `tidemark resync`")
 	}
 	for _, table := range s.tables {
 		notes = append(notes, table.Layout.Notes(table.Name())...)

@@ -39,7 +39,7 @@ func (f *follower) lowestPin() int64 {
 	return lowest
 }
 
-func (t *liveTable) Repairing(source connector.Reader) connector.Reader {
+func (t *liveTable) Watched(source connector.Reader) connector.Reader {
 	return t.b.source.Reader(source)
 }
 
@@ -70,7 +70,7 @@ type turn struct {
 }
 
 func (t turn) Coming(ctx context.Context, sinceStart bool, visit func(*record.Block) error) error {
-	if err := t.s.b.source.Sync(ctx); err != nil {
+	if err := t.s.b.source.Settle(ctx); err != nil {
 		return err
 	}
 	after := t.s.position.Sequence

@@ -19,7 +19,7 @@ import (
 type Verification struct {
 	Scope
 	verify.Options
-	// Resync also forgets the tables' failed records, which may be out of date; the repair parks again what is still refused.
+	// Resync also brings the tables' failed records up to date, and trusts nothing that the capture remembers.
 	Resync bool `json:"resync,omitempty"`
 }
 
@@ -79,6 +79,7 @@ func verifyIdle(ctx context.Context, env Env, spec *config.Broadcast, source Dat
 	if err != nil {
 		return verify.Report{}, err
 	}
+	plan.route.Owned = plan.state(states).Owned
 	return verify.Run(ctx, verify.Job{Options: options, Route: plan.route, Source: source, Destination: database})
 }
 
@@ -150,15 +151,23 @@ func (f *follower) verifyTable(ctx context.Context, source Database, table load.
 	flow := &liveTable{follower: f, table: table}
 	defer flow.unpin()
 	err := f.do(ctx, func(ctx context.Context, s *session) error {
-		if flow.pin(s.committed.Sequence); v.Resync && f.spec.Mode != config.ModeAppend {
-			return f.b.env.Store.Settle(ctx, s.d.ID, store.Outcome{Cleared: []string{table.Source.Table}})
+		if flow.pin(s.committed.Sequence); v.Resync {
+			if err := f.b.source.Visible(ctx); err != nil {
+				return err
+			}
+			return s.d.Refresh(ctx, flow.Watched(source), table.Source.Table)
 		}
 		return nil
 	})
 	if err != nil {
 		return verify.Report{}, err
 	}
-	return verify.Run(ctx, verify.Job{Options: v.Options, Route: table.Route, Source: source, Destination: f.database, Flow: flow})
+	var reader connector.Reader = source
+	if v.Resync {
+		// After a gap, a capture that polls may remember values that no destination was sent.
+		reader = flow.Watched(source)
+	}
+	return verify.Run(ctx, verify.Job{Options: v.Options, Route: table.Route, Source: reader, Destination: f.database, Flow: flow})
 }
 
 // noteVerified lets repaired rows that waited for each other through, and records what is left.

@@ -85,6 +85,9 @@ func (a *app) showVerified(r verify.Report, v broadcast.Verification) {
 	if found > 0 {
 		outcome = fmt.Sprintf("%d missing, %d different, %d extra", r.Missing, r.Different, r.Extra)
 	}
+	if r.Merged > 0 {
+		outcome = fmt.Sprintf("%d missing, %d different, %d extra, %d merged", r.Missing, r.Different, r.Extra, r.Merged)
+	}
 	if found > 0 && v.Writes() {
 		outcome += fmt.Sprintf("; %d repaired", r.Repaired)
 	}
@@ -106,7 +109,7 @@ func (a *app) showVerified(r verify.Report, v broadcast.Verification) {
 		a.say("  %s refused; see `tidemark failed list`", engine.Count(r.Parked, "row"))
 	}
 	if r.Kept > 0 && v.Repair {
-		a.say("  %s kept, since Tidemark does not own this table; `tidemark verify --prune` deletes extra rows", engine.Count(r.Kept, "extra row"))
+		a.say("  %s kept, since Tidemark cannot be sure that it wrote them; `tidemark verify --prune` deletes extra rows", engine.Count(r.Kept, "extra row"))
 	}
 	if r.Note != "" {
 		a.say("  note: %s", r.Note)

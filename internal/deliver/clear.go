@@ -30,7 +30,7 @@ func (tx *Tx) clear(ctx context.Context, truncates []*change) error {
 			continue
 		}
 		tx.Delivered++
-		if route.Spec.Deletes.Soft == "" {
+		if route.Spec.Deletes.Soft == "" && !slices.ContainsFunc(route.keyConstants(), isSet) {
 			write := connector.Write{Table: route.View(), Action: connector.Clear, Guard: route.guard}
 			err := tx.Inner.Try(ctx, func() error { return tx.Inner.Write(ctx, write) })
 			if err == nil {
@@ -48,16 +48,21 @@ func (tx *Tx) clear(ctx context.Context, truncates []*change) error {
 }
 
 // deleteEach clears a table row by row, so that rows can be marked as deleted, or refused, on their own.
+// It leaves those with another constant in their key, which another installation may have written.
 func (tx *Tx) deleteEach(ctx context.Context, route *Route, at, sequence int64) error {
 	const pageRows = 10_000
-	schema := route.KeySchema()
+	schema, constants := route.KeySchema(), route.keyConstants()
 	for after := record.Key(nil); ; {
-		keys := record.NewBatch(schema)
-		err := tx.Inner.Keys(ctx, route.View(), after, pageRows, func(values []record.Value) error {
-			keys.AddRow(record.Delete, at, values)
+		keys, before := record.NewBatch(schema), after
+		after = nil
+		err := tx.Inner.Keys(ctx, route.View(), before, pageRows, func(values []record.Value) error {
+			after = record.Key(values).Clone()
+			if slices.EqualFunc(constants, values, func(constant *record.Value, v record.Value) bool { return constant == nil || constant.Equal(v) }) {
+				keys.AddRow(record.Delete, at, values)
+			}
 			return nil
 		})
-		if err != nil || keys.Len() == 0 {
+		if err != nil || after == nil {
 			return err
 		}
 		changes, err := tx.d.changesOf(ctx, []Input{{Block: record.BlockOf(keys), Sequence: sequence, Mapped: true}})
@@ -67,9 +72,19 @@ func (tx *Tx) deleteEach(ctx context.Context, route *Route, at, sequence int64) 
 		if err != nil {
 			return err
 		}
-		after = keys.Row(keys.Len() - 1).Key()
 	}
 }
+
+// keyConstants returns, for each column of the key, what it holds in all of the route's rows, or nil.
+func (r *Route) keyConstants() (constants []*record.Value) {
+	origins := r.Origins()
+	for _, column := range r.View().Key {
+		constants = append(constants, origins[column].Constant)
+	}
+	return constants
+}
+
+func isSet(v *record.Value) bool { return v != nil }
 
 // KeySchema returns the schema of an Input that is Mapped.
 func (r *Route) KeySchema() *record.Schema {

@@ -63,6 +63,9 @@ func NewRouteWith(spec *config.Destination, source *connector.Table, catalog map
 		r.Wanted.Table = spec.Into.Name
 	}
 	if soft := spec.Deletes.Soft; soft != "" {
+		if spec.Mode == config.ModeInsert {
+			return nil, r.mistake("use another mode, or ignore deletes", "`mode: insert` changes no row that is there, so it could not clear %s when a row returns", soft)
+		}
 		if output.Find(soft) >= 0 {
 			return nil, r.mistake("omit it, or name another column", "%s is a column of %s, so it cannot also mark deleted rows", soft, source.Table)
 		}
@@ -151,7 +154,8 @@ func (r *Route) Needs() connector.Need {
 	if r.Spec.Mode != config.ModeUpdate {
 		needs |= connector.NeedInsert
 	}
-	if r.Spec.Mode != config.ModeInsert || r.Spec.Deletes.Soft != "" {
+	// Even `mode: insert` updates a row that was deleted and inserted again.
+	if r.Spec.Mode != config.ModeInsert || !r.Spec.Deletes.Ignore {
 		needs |= connector.NeedUpdate
 	}
 	if r.Spec.Deletes == (config.Deletes{}) {
@@ -169,6 +173,14 @@ func (r *Route) Copies() []int {
 		}
 	}
 	return copies
+}
+
+// KeysApart reports whether the key here copies the whole of the source's, so that two of its rows never share one.
+func (r *Route) KeysApart() bool {
+	copies, view := r.Copies(), r.View()
+	return len(view.Key) == 0 || !slices.ContainsFunc(r.Source.Key, func(column int) bool {
+		return !slices.ContainsFunc(view.Key, func(part int) bool { return copies[part] == column })
+	})
 }
 
 // KeyStaysUnique reports whether the source guarantees that no two of its rows get the same key here.

@@ -137,7 +137,11 @@ func checkNew(ctx context.Context, env broadcast.Env, specs []*config.Broadcast,
 func failedRecords(ctx context.Context, state *store.Store, specs []*config.Broadcast) error {
 	var problems []error
 	for _, spec := range specs {
-		count, err := state.CountFailed(ctx, store.FailedFilter{Flow: spec.Name})
+		status, err := broadcast.ReadStatus(ctx, state, spec, false)
+		var count int64
+		for _, d := range status.Destinations {
+			count += d.Failed
+		}
 		if count > 0 {
 			err = fmt.Errorf("%s has %s; see `tidemark failed list`", spec.Name, Count(count, "failed record"))
 		}

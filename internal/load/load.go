@@ -87,7 +87,7 @@ func (l *loader) loadTable(ctx context.Context, t *Table) error {
 	var mu sync.Mutex
 	group, partCtx := errgroup.WithContext(ctx)
 	// Ranges that could share a key, or refer to each other, would deadlock side by side.
-	if group.SetLimit(cap(l.slots)); t.refersTo(t.Target.Table) || !t.keysApart() {
+	if group.SetLimit(cap(l.slots)); t.refersTo(t.Target.Table) || !t.KeysApart() {
 		group.SetLimit(1)
 	}
 	for part, splitErr := range Parts(partCtx, l.source, t.Source, done) {
@@ -110,14 +110,6 @@ func (l *loader) loadTable(ctx context.Context, t *Table) error {
 	}
 	t.LoadedRows = loaded.Load()
 	return l.inSlot(ctx, func() error { return l.finish(ctx, t, checkpoints) })
-}
-
-// keysApart reports whether different rows of the source get different keys, as far as can be told.
-func (t *Table) keysApart() bool {
-	copies, view := t.Copies(), t.View()
-	return len(view.Key) == 0 || !slices.ContainsFunc(t.Source.Key, func(column int) bool {
-		return !slices.ContainsFunc(view.Key, func(part int) bool { return copies[part] == column })
-	})
 }
 
 func (l *loader) inSlot(ctx context.Context, work func() error) error {

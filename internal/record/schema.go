@@ -84,3 +84,12 @@ func (s *Schema) KeyOf(values []Value) Key {
 	}
 	return key
 }
+
+// RowOf returns a row that has a key and no other values.
+func (s *Schema) RowOf(key Key) []Value {
+	values := slices.Repeat([]Value{{Kind: Absent}}, len(s.Columns))
+	for i, column := range s.Key {
+		values[column] = key[i]
+	}
+	return values
+}

@@ -19,6 +19,7 @@ type Destination struct {
 	ID         int64
 	Name       string
 	Connection string
+	Place      string // Its database and table as it was last written, or "".
 	Ledger     LedgerPlace
 	Sequence   int64 // It needs no block before this one.
 }
@@ -104,10 +105,10 @@ func (s *Store) RemoveFlow(ctx context.Context, flow int64) error {
 func (s *Store) Destinations(ctx context.Context, flow int64) (destinations []Destination, err error) {
 	err = s.Each(ctx, func(row Scanner) error {
 		var d Destination
-		err := row.Scan(&d.ID, &d.Name, &d.Connection, &d.Ledger, &d.Sequence)
+		err := row.Scan(&d.ID, &d.Name, &d.Connection, &d.Place, &d.Ledger, &d.Sequence)
 		destinations = append(destinations, d)
 		return err
-	}, "SELECT id, name, connection, ledger, sequence FROM destinations WHERE flow = $1 ORDER BY id", flow)
+	}, "SELECT id, name, connection, place, ledger, sequence FROM destinations WHERE flow = $1 ORDER BY id", flow)
 	return destinations, err
 }
 
@@ -120,6 +121,23 @@ func (s *Store) EnsureDestination(ctx context.Context, flow int64, name, connect
 			flow, name, connection, sequence).Scan(&d.ID, &d.Ledger, &d.Sequence)
 	})
 	return d, err
+}
+
+// SetPlace records a destination's Place.
+func (s *Store) SetPlace(ctx context.Context, destination int64, place string) error {
+	_, err := s.Exec(ctx, "UPDATE destinations SET place = $2 WHERE id = $1", destination, place)
+	return err
+}
+
+// RenameDestination gives a destination another name and connection.
+func (s *Store) RenameDestination(ctx context.Context, flow int64, from, to, connection string) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		_, err := tx.Exec("UPDATE destinations SET name = $3, connection = $4 WHERE flow = $1 AND name = $2", flow, from, to, connection)
+		if err == nil {
+			_, err = tx.Exec("UPDATE OR REPLACE paused SET destination = $3 WHERE flow = $1 AND destination = $2", flow, from, to)
+		}
+		return err
+	})
 }
 
 // Verified returns when a flow was last verified on its timer, in Unix microseconds, or 0.

@@ -51,7 +51,7 @@ func (v *verifier) confirm(ctx context.Context, suspects []suspect) error {
 		return err
 	}
 	return v.Flow.InTurn(ctx, func(ctx context.Context, turn Turn) error {
-		findings, err := v.examine(ctx, v.Source, suspects)
+		findings, err := v.examine(ctx, v.Flow.Watched(v.Source), suspects)
 		if err == nil && len(findings) > 0 {
 			findings, err = v.withoutMoving(ctx, turn, findings)
 		}
@@ -151,7 +151,7 @@ func (v *verifier) record(findings []finding) {
 		case Different:
 			v.report.Different++
 		case Extra:
-			if v.report.Extra++; !v.mends(Extra) {
+			if v.report.Extra++; !v.mends(f) {
 				v.report.Kept++
 			}
 		}

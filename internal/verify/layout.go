@@ -24,10 +24,11 @@ type layout struct {
 	// is nil unless every one has, so that a key here leads back to the source's.
 	keyAt       []int
 	seeksExtras bool
+	owned       bool
 }
 
 func newLayout(route *deliver.Route) *layout {
-	l := &layout{source: route.Source, view: route.View(), origins: route.Origins()}
+	l := &layout{source: route.Source, view: route.View(), origins: route.Origins(), owned: route.Owned}
 	l.soft = slices.IndexFunc(l.origins, func(o deliver.Origin) bool { return o.Soft })
 	for _, column := range l.view.Key {
 		if l.origins[column].Constant != nil {
@@ -96,8 +97,11 @@ func (l *layout) sourceKey(values []record.Value) (key record.Key) {
 
 // counts reports whether a row of the destination stands for one of this route's source.
 func (l *layout) counts(values []record.Value) bool {
-	return !l.markedDeleted(values) && l.view.KeyOf(values).Whole() &&
-		!slices.ContainsFunc(l.constants, func(column int) bool { return !l.same(column, *l.origins[column].Constant, values[column]) })
+	return !l.markedDeleted(values) && l.view.KeyOf(values).Whole() && (l.owned || l.hasOwnConstants(values))
+}
+
+func (l *layout) hasOwnConstants(values []record.Value) bool {
+	return !slices.ContainsFunc(l.constants, func(column int) bool { return !l.same(column, *l.origins[column].Constant, values[column]) })
 }
 
 func (l *layout) markedDeleted(values []record.Value) bool {

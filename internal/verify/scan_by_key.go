@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -31,9 +32,9 @@ func (s *keySet) find(identity []byte) (int, bool) {
 // source's rows up at the destination. Extra rows are those whose keys no row of the source leads to.
 func (v *verifier) scanByKey(ctx context.Context, spans []connector.Range) error {
 	source := v.Source
-	if v.keyAt == nil && v.Flow != nil && (v.Repair || v.Prune) {
-		// An extra row cannot be looked up again before it is deleted, so this is the read that counts.
-		source = v.Flow.Repairing(source)
+	if v.keyAt == nil && v.Flow != nil {
+		// An extra row cannot be looked up again, so this is the read that counts.
+		source = v.Flow.Watched(source)
 	}
 	for keys := (&keySet{shares: 1}); keys.share < keys.shares; keys = (&keySet{share: keys.share + 1, shares: keys.shares}) {
 		if err := v.gatherKeys(ctx, keys); err != nil {
@@ -112,8 +113,8 @@ func (v *verifier) lookUpRange(ctx context.Context, source connector.Reader, spa
 		return err
 	}
 	for _, row := range expected {
-		if i, found := keys.find(row.Identity); found {
-			keys.wanted[i].Store(true)
+		if i, found := keys.find(row.Identity); found && keys.wanted[i].Swap(true) {
+			v.noteMerge(row)
 		}
 	}
 	if keys.share > 0 {
@@ -122,6 +123,14 @@ func (v *verifier) lookUpRange(ctx context.Context, source connector.Reader, spa
 	return v.checkAndNote(ctx, expected, false, func(e *expectation, emit connector.Emit) error {
 		return v.Destination.Lookup(ctx, v.view, e.keys(), emit)
 	})
+}
+
+// noteMerge counts a row whose key another row of the source led to as well.
+func (v *verifier) noteMerge(row deliver.Expected) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.report.Merged++
+	v.report.Note = fmt.Sprintf("the key is not unique: several rows of the source get %s; compute one that tells them apart", row.Row.KeyJSON())
 }
 
 func (v *verifier) expectRange(ctx context.Context, source connector.Reader, span connector.Range) (expected []deliver.Expected, err error) {

@@ -39,14 +39,14 @@ type Job struct {
 type Flow interface {
 	// InTurn runs work between two of the destination's transactions, once every commit that it has had is visible at the source.
 	InTurn(ctx context.Context, work func(context.Context, Turn) error) error
-	// Repairing returns the reader through which rows must be read if they are to be written.
-	Repairing(source connector.Reader) connector.Reader
+	// Watched returns a reader whose rows, where the capture had not seen them so, are then on their way too.
+	Watched(source connector.Reader) connector.Reader
 }
 
 // Turn is the destination while nothing else writes to it.
 type Turn interface {
-	// Coming visits the blocks that the destination has not had, up to all that the source has committed
-	// by now. With sinceStart it begins at those that it had not had when the job began.
+	// Coming visits the blocks that the destination has not had, up to those that explain what has been read
+	// through Watched. With sinceStart it begins at those that it had not had when the job began.
 	Coming(ctx context.Context, sinceStart bool, visit func(*record.Block) error) error
 	// Deliver commits rows, and returns how many it parked.
 	Deliver(ctx context.Context, inputs []deliver.Input) (parked int64, err error)
@@ -87,6 +87,8 @@ type Report struct {
 	Missing     int64  `json:"missing"`
 	Different   int64  `json:"different"`
 	Extra       int64  `json:"extra"`
+	// Merged is how many rows of the source share their key there with another. No repair mends that.
+	Merged int64 `json:"merged"`
 	// Repaired is how many of those were written or deleted, and Parked how many were refused instead.
 	Repaired    int64        `json:"repaired"`
 	Parked      int64        `json:"parked"`
@@ -97,7 +99,7 @@ type Report struct {
 }
 
 // Wrong returns the number of rows that are still wrong.
-func (r *Report) Wrong() int64 { return r.Missing + r.Different + r.Extra - r.Repaired }
+func (r *Report) Wrong() int64 { return r.Missing + r.Different + r.Extra + r.Merged - r.Repaired }
 
 // verifier is a Job under way.
 type verifier struct {

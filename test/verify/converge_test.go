@@ -104,7 +104,9 @@ func (g *game) play(moves int) {
 func (g *game) write() {
 	id, other, stock := g.random.IntN(gameKeys), g.random.IntN(gameKeys), g.random.IntN(3)
 	g.stamp += g.random.IntN(2) // Ties.
-	absent := func(id int) bool { return g.erp.Value(fmt.Sprintf("SELECT count(*) FROM items WHERE id = %d", id)) == "0" }
+	absent := func(id int) bool {
+		return g.erp.Value(fmt.Sprintf("SELECT count(*) FROM items WHERE id = %d", id)) == "0"
+	}
 	switch roll := g.random.IntN(10); {
 	case absent(id):
 		g.erp.Exec(fmt.Sprintf("INSERT INTO items VALUES (%d, %d, %d)", id, stock, g.stamp))

@@ -131,7 +131,9 @@ func TestPrunesOnlyWhatItOwnsUnlessTold(t *testing.T) {
 func TestLeavesTheRowsOfOtherFlowsAlone(t *testing.T) {
 	t.Parallel()
 	erp, shop := pair(t, testdb.SQLite, testdb.Postgres, 5)
-	to := func(site string) string { return "to: [{into: shop, key: [site, id], set: {site: {value: " + site + "}}}]" }
+	to := func(site string) string {
+		return "to: [{into: shop, key: [site, id], set: {site: {value: " + site + "}}}]"
+	}
 	p := harness.New(t, config(erp.URL, shop.URL, to("north"))+"  south:\n    from: erp/items\n    "+to("south")+"\n")
 	p.Once()
 	shop.Exec("INSERT INTO items (site, id) VALUES ('north', 7), ('south', 8)")

@@ -31,13 +31,15 @@ type touch struct {
 	isNew     bool   // Its first entry created it.
 	from      *touch // The key that its row had before.
 	movedAway bool
+	arrived   bool // A row came to it, and no entry since says that the row left.
 	sent      bool
 }
 
 // touched is the keys that one page of entries names in one table.
 type touched struct {
-	byKey map[string]*touch
-	order []*touch
+	byKey    map[string]*touch
+	order    []*touch
+	metTwice record.Key // One for which a second row was read.
 }
 
 func (s *triggerStream) readSnapshot(ctx context.Context, emptied []string) ([]idRun, error) {
@@ -117,9 +119,10 @@ func (r *snapshotRead) noteEntry(page map[*connector.Table]*touched, values []re
 		page[table] = &touched{byKey: map[string]*touch{}}
 	}
 	current := page[table].touch(r.decodeKey(table, values[4:]), entry.At, op == EntryInsert || op == EntryMove)
+	current.arrived = op == EntryInsert || op == EntryMove || current.arrived && op != EntryDelete
 	if op == EntryMove {
 		previous := page[table].touch(r.decodeKey(table, values[4+r.keyWidth:]), entry.At, false)
-		if previous.from != nil {
+		if previous.arrived = previous == current; previous.from != nil {
 			previous = previous.from
 		}
 		if previous != current {
@@ -150,29 +153,44 @@ func (t *touched) touch(key record.Key, at int64, isNew bool) *touch {
 	return known
 }
 
-// sendRows adds each touched key's row to the block, or its Delete where it has none. The keys
-// that rows moved away from go first, so that each move can be told from a delete and an insert.
+// sendRows adds each touched key's row to the block, or its Delete where it has none. Keys that rows have
+// arrived at go last: then each move can be told from a delete and an insert, and a row that has
+// gone is deleted before another takes its place.
 func (r *snapshotRead) sendRows(ctx context.Context, table *connector.Table, keys *touched) error {
-	for _, movedAway := range []bool{true, false} {
+	for _, arrived := range []bool{false, true} {
 		var wanted []record.Key
 		for _, t := range keys.order {
-			if t.movedAway == movedAway {
+			if t.arrived == arrived {
 				wanted = append(wanted, t.key)
 			}
 		}
-		if err := r.lookUp(ctx, table, wanted, r.rowSender(ctx, table, keys, !movedAway)); err != nil {
+		if err := r.lookUp(ctx, table, wanted, r.rowSender(ctx, table, keys, arrived)); err != nil {
 			return err
 		}
-	}
-	for _, t := range keys.order {
-		if !t.sent {
-			r.addDelete(table, t)
-			if err := r.appendIfFull(ctx); err != nil {
-				return err
+		for _, t := range keys.order {
+			if !t.sent && (arrived || !t.arrived && !t.movedAway) {
+				r.addDelete(table, t)
+				if err := r.appendIfFull(ctx); err != nil {
+					return err
+				}
 			}
 		}
 	}
-	return nil
+	return r.refuseRepeated(ctx, table, keys.metTwice)
+}
+
+// refuseRepeated returns a Setup error if several rows have a key that the database does not guarantee.
+func (r *snapshotRead) refuseRepeated(ctx context.Context, table *connector.Table, key record.Key) error {
+	if key == nil || table.IsUnique(table.Key) {
+		return nil
+	}
+	rows := 0
+	err := r.DB.LookupIn(ctx, r.session, table, table.Key, []record.Key{key}, func([]record.Value) error { rows++; return nil })
+	if rows > 1 {
+		return connector.Setupf("remove the duplicates, or name columns in `key` that identify one row",
+			"the key of %s is not unique: several rows have %s", table.Table, key.JSON(table.KeyNames()))
+	}
+	return err
 }
 
 // lookUp also finds the rows with a NULL in their key, so that they are reported rather than passed over.
@@ -190,7 +208,7 @@ func (r *snapshotRead) lookUp(ctx context.Context, table *connector.Table, keys 
 	return nil
 }
 
-func (r *snapshotRead) rowSender(ctx context.Context, table *connector.Table, keys *touched, pairMoves bool) connector.Emit {
+func (r *snapshotRead) rowSender(ctx context.Context, table *connector.Table, keys *touched, arrived bool) connector.Emit {
 	key := make(record.Key, len(table.Key))
 	var identity []byte
 	return func(values []record.Value) error {
@@ -202,14 +220,15 @@ func (r *snapshotRead) rowSender(ctx context.Context, table *connector.Table, ke
 		if t == nil {
 			// The database found 'A' for the key 'a'. That row is sent as well.
 			t = &touch{at: r.next.Anchor.At}
-		} else if !pairMoves && !t.movedAway {
+		} else if !arrived && t.arrived {
 			return nil // It has a key of its own among those still to be looked up.
 		}
 		op := record.Upsert
 		switch {
 		case t.sent && key.Whole():
+			keys.metTwice = t.key
 			return nil
-		case pairMoves && t.from != nil && !t.from.sent:
+		case arrived && t.from != nil && !t.from.sent:
 			r.addDelete(table, t.from)
 			op = record.Moved
 		case t.isNew:
@@ -224,15 +243,7 @@ func (r *snapshotRead) rowSender(ctx context.Context, table *connector.Table, ke
 
 func (r *snapshotRead) addDelete(table *connector.Table, t *touch) {
 	t.sent = true
-	var buffer [32]record.Value
-	values := buffer[:0]
-	for range table.Columns {
-		values = append(values, record.Value{Kind: record.Absent})
-	}
-	for i, column := range table.Key {
-		values[column] = t.key[i]
-	}
-	r.block.Add(table.Schema, record.Delete, t.at, values)
+	r.block.Add(table.Schema, record.Delete, t.at, table.RowOf(t.key))
 }
 
 func (r *snapshotRead) appendIfFull(ctx context.Context) error {

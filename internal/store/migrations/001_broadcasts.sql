@@ -24,6 +24,7 @@ CREATE TABLE destinations (
     flow       BIGINT NOT NULL REFERENCES flows ON DELETE CASCADE,
     name       TEXT NOT NULL,
     connection TEXT NOT NULL,
+    place      TEXT NOT NULL DEFAULT '',   -- Its database and table, by which it is known if its connection is renamed.
     ledger     TEXT NOT NULL DEFAULT '',   -- Where its marks are: 'destination' or 'store'.
     sequence   BIGINT NOT NULL,            -- It needs no block before this one.
     UNIQUE (flow, name)
@@ -34,6 +35,13 @@ CREATE TABLE paused (
     flow        BIGINT NOT NULL REFERENCES flows ON DELETE CASCADE,
     destination TEXT NOT NULL,
     PRIMARY KEY (flow, destination)
+);
+
+-- Who has written each table. It has no foreign key, since a flow's rows outlast it.
+CREATE TABLE writers (
+    target      TEXT NOT NULL,
+    destination BIGINT NOT NULL,
+    PRIMARY KEY (target, destination)
 );
 
 CREATE TABLE marks (
