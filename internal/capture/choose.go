@@ -80,7 +80,7 @@ func inspect(ctx context.Context, source Database, spec *config.Broadcast, captu
 		installation, err = source.Capturer(method).Inspect(ctx, capture)
 	}
 	if err == nil {
-		err = seesEveryChange(spec, method)
+		err = errors.Join(seesEveryChange(spec, method), seesRepeatedKeys(spec, method, capture.Tables))
 	}
 	return installation, err
 }
@@ -99,6 +99,21 @@ func seesEveryChange(spec *config.Broadcast, method connector.Method) error {
 			return &config.Error{
 				Place: to.Place, Cause: "`mode: append` needs every change, and this capture sees only each row's latest state",
 				Remedy: "use another mode, or a PostgreSQL source with capture by log",
+			}
+		}
+	}
+	return nil
+}
+
+// seesRepeatedKeys refuses the log for a key that nothing enforces: it shows one row at a time, so two
+// with one key would overwrite each other unseen. The other methods read by key, and meet both.
+func seesRepeatedKeys(spec *config.Broadcast, method connector.Method, tables []*connector.Table) error {
+	matchesByKey := slices.ContainsFunc(spec.To, func(to *config.Destination) bool { return to.Mode != config.ModeAppend })
+	for _, table := range tables {
+		if method == connector.Log && matchesByKey && !table.IsUnique(table.Key) {
+			return &config.Error{
+				Place: spec.Place, Cause: fmt.Sprintf("%s has no unique index on (%s), and the log would not show a repeated key", table.Table, strings.Join(table.KeyNames(), ", ")),
+				Remedy: "add that index, or use `capture: triggers`",
 			}
 		}
 	}

@@ -101,16 +101,16 @@ func TestComputedKeyPassesFromOneRowToAnother(t *testing.T) {
 
 func TestKeyThatStopsBeingUniqueIsAnError(t *testing.T) {
 	t.Parallel()
-	for capture, from := range map[string]testdb.Engine{"triggers": testdb.SQLite, "log": testdb.Postgres} {
+	for _, from := range testdb.Engines {
 		erp, shop := testdb.New(t, from), testdb.New(t, testdb.SQLite)
-		if erp.Exec("CREATE TABLE items (id bigint NOT NULL, n integer); INSERT INTO items VALUES (7, 1)"); capture == "log" {
-			erp.Exec("ALTER TABLE items REPLICA IDENTITY FULL")
+		if erp.Exec("CREATE TABLE items (id bigint NOT NULL, n integer); INSERT INTO items VALUES (7, 1)"); from == testdb.Postgres {
+			erp.Exec("ALTER TABLE items REPLICA IDENTITY FULL") // Even so the log is not chosen.
 		}
-		p := harness.New(t, config(erp.URL, shop.URL, "capture: "+capture, "key: id", "to: shop"))
+		p := harness.New(t, config(erp.URL, shop.URL, "key: id", "to: shop"))
 		p.Once()
 		erp.Exec("INSERT INTO items VALUES (7, 2)")
 		if out := p.Run("run", "--once"); out.Code == 0 || !strings.Contains(out.Stderr, `several rows have {"id":7}`) {
-			t.Fatalf("%s gave %+v", capture, out)
+			t.Fatalf("%s gave %+v", from, out)
 		}
 		erp.Exec("DELETE FROM items WHERE n = 1")
 		p.Once()

@@ -78,8 +78,8 @@ func lastCount(results *pgconn.MultiResultReader) (int64, error) {
 	return tag.RowsAffected(), classify(results.Close())
 }
 
-// execParams runs a statement whose parameters are in binary form. With keep, its plan is kept for the next time.
-func (s *session) execParams(ctx context.Context, sql string, params [][]byte, keep bool) (int64, error) {
+// execParams runs a statement whose parameters are in binary form, and then any others. With keep, its plan is kept for the next time.
+func (s *session) execParams(ctx context.Context, sql string, params [][]byte, keep bool, then ...string) (int64, error) {
 	name := s.state.prepared[sql]
 	if name == "" && keep && !s.state.pooled && len(s.state.prepared) < maxPrepared {
 		name = "tidemark_" + strconv.Itoa(len(s.state.prepared))
@@ -97,6 +97,9 @@ func (s *session) execParams(ctx context.Context, sql string, params [][]byte, k
 		batch.ExecPrepared(name, params, allBinary, nil)
 	} else {
 		batch.ExecParams(sql, params, nil, allBinary, nil)
+	}
+	for _, statement := range then {
+		batch.ExecParams(statement, nil, nil, nil, nil)
 	}
 	return lastCount(s.conn.ExecBatch(ctx, &batch))
 }

@@ -168,6 +168,26 @@ func (t *tx) statements(write connector.Write, from string) (statements []string
 	return statements
 }
 
+// movePosition fails with a division by zero if the epoch has moved on, so that COMMIT can travel behind it.
+const movePosition = "WITH moved AS (UPDATE " + sqldb.LedgerTable + " SET value = $1 WHERE id = $2 AND mark = '" + connector.PositionMark +
+	"' AND epoch = $3::text::int8 RETURNING 1) SELECT 1 / count(*) FROM moved"
+
+// Commit takes one round trip where only the position moves, as it does in nearly every transaction.
+func (t *tx) Commit(ctx context.Context, progress connector.Progress) error {
+	position, moved := progress.Marks[connector.PositionMark]
+	if !moved || len(progress.Marks) > 1 {
+		return t.Tx.Commit(ctx, progress)
+	}
+	defer t.session.Close()
+	params := [][]byte{[]byte(position), []byte(progress.ID), strconv.AppendInt(nil, progress.Epoch, 10)}
+	_, err := t.session.execParams(ctx, movePosition, params, true, "COMMIT")
+	// A constraint that fails at COMMIT has ended the transaction; the division has not.
+	if connector.AsRefusal(err) != nil && t.session.conn.TxStatus() == 'E' {
+		return connector.ErrFenced
+	}
+	return err
+}
+
 // copyIn runs a COPY FROM in a format.
 func (t *tx) copyIn(ctx context.Context, table *connector.Table, columns []int, format string, r io.Reader) (int64, error) {
 	s := t.DB.SQL("COPY ").Name(table.Path...).Add(" (").Names(table, columns).Add(") FROM STDIN (FORMAT ", format, ")")
