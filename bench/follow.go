@@ -73,7 +73,7 @@ func latency(f follower) func(*trial) (measurement, error) {
 // sampleDelays inserts one row at a time, and times each from the source's
 // acknowledgement of the commit until the row is visible at the destination.
 func sampleDelays(ctx context.Context, t *trial) ([]time.Duration, error) {
-	const warmUp = 20
+	const warmUp = 300 // Until then files are still growing, which makes each sync slower than it stays.
 	listener, err := pgx.Connect(ctx, t.destination().url)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"example.com/tidemark/internal/capture"
@@ -118,9 +119,10 @@ func (t *trial) withCapture(work func(*capture.Source) (measurement, error)) (m 
 	}
 	defer source.Database.Close()
 	ctx, stop := context.WithCancel(t.ctx)
-	ended := make(chan error)
-	go func() { ended <- source.Run(ctx) }()
-	defer func() { stop(); <-ended }()
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { _ = source.Run(ctx) }) // Sync reports its failure.
 	if err := source.Sync(ctx); err != nil {
 		return m, err
 	}

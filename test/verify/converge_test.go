@@ -80,7 +80,9 @@ func (g *game) play(moves int) {
 			g.repair()
 		default:
 			g.run.Kill()
-			g.write()
+			for range gameKeys { // These are captured together.
+				g.write()
+			}
 			g.run = g.project.Start()
 		}
 		time.Sleep(time.Duration(g.random.IntN(8)) * time.Millisecond)

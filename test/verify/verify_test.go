@@ -70,13 +70,13 @@ func TestEveryTypeVerifiesAsEqualAfterItsLoad(t *testing.T) {
 func TestChecksumsSeeWhatEqualityDoesNot(t *testing.T) {
 	t.Parallel()
 	for engine, drift := range map[testdb.Engine][]string{
-		testdb.Postgres: {"n = 1.00", "a = 'x,', b = 'y'", "f = '-0'", "c = ''"},
+		testdb.Postgres: {"n = 1.00", "a = 'x,', b = 'y'", "f = '-0'", "c = ''", "big = 4294967296"},
 		testdb.MySQL:    {"a = 'X'", "a = 'x,', b = 'y'", "f = 1.0000001", "c = ''", "a = 'x '"},
 	} {
 		erp, shop := testdb.New(t, engine), testdb.New(t, engine)
-		erp.Exec(`CREATE TABLE items (id integer PRIMARY KEY, n numeric, a varchar(9), b varchar(9), c varchar(9), f float4)`)
+		erp.Exec(`CREATE TABLE items (id integer PRIMARY KEY, n numeric, a varchar(9), b varchar(9), c varchar(9), f float4, big bigint)`)
 		for id := range drift {
-			erp.Exec(fmt.Sprintf("INSERT INTO items VALUES (%d, 1.0, 'x', ',y', NULL, %d)", id, len(drift)-4))
+			erp.Exec(fmt.Sprintf("INSERT INTO items VALUES (%d, 1.0, 'x', ',y', NULL, %d, 1)", id, map[testdb.Engine]int{testdb.MySQL: 1}[engine]))
 		}
 		p := harness.New(t, config(erp.URL, shop.URL, "to: shop"))
 		p.Once()
@@ -86,6 +86,17 @@ func TestChecksumsSeeWhatEqualityDoesNot(t *testing.T) {
 				t.Errorf("%s: %s gave %+v", engine, change, r)
 			}
 		}
+	}
+}
+
+func TestChecksumsSeeValuesThatChangedRows(t *testing.T) {
+	t.Parallel()
+	for _, engine := range []testdb.Engine{testdb.Postgres, testdb.MySQL} {
+		erp, shop := pair(t, engine, engine, 2)
+		p := harness.New(t, config(erp.URL, shop.URL, "to: shop"))
+		p.Once()
+		shop.Exec("UPDATE items SET stock = 3 - stock")
+		verify(t, p, 1).lists(t, `different {"id":1} stock:1>2`, `different {"id":2} stock:2>1`)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package postgres is the connector for PostgreSQL 13 and later.
+// Package postgres is the connector for PostgreSQL 14 and later.
 package postgres
 
 import (

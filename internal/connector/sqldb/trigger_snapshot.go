@@ -228,7 +228,7 @@ func (r *snapshotRead) rowSender(ctx context.Context, table *connector.Table, ke
 		case t.sent && key.Whole():
 			keys.metTwice = t.key
 			return nil
-		case arrived && t.from != nil && !t.from.sent:
+		case arrived && t.from != nil && !t.from.arrived && !t.from.sent:
 			r.addDelete(table, t.from)
 			op = record.Moved
 		case t.isNew:
