@@ -60,6 +60,7 @@ type game struct {
 	stamp     int
 	late      *sql.Tx
 	drifted   bool
+	strays    int // Gives each row that only the destination has a key of its own.
 }
 
 func (g *game) play(moves int) {
@@ -143,12 +144,12 @@ func (g *game) commitLate() {
 
 func (g *game) drift() {
 	id := g.random.IntN(gameKeys)
-	g.drifted = true
-	g.shop.Exec(fmt.Sprintf([]string{
-		"DELETE FROM items WHERE id = %d",
-		"UPDATE items SET stock = -1 WHERE id = %d",
-		"INSERT INTO items SELECT min(id) - 1 - %d, 0, 0 FROM (SELECT id FROM items UNION SELECT 0) ids",
-	}[g.random.IntN(3)], id))
+	g.drifted, g.strays = true, g.strays+1
+	g.shop.Exec([]string{
+		fmt.Sprintf("DELETE FROM items WHERE id = %d", id),
+		fmt.Sprintf("UPDATE items SET stock = -1 WHERE id = %d", id),
+		fmt.Sprintf("INSERT INTO items VALUES (%d, 0, 0)", -g.strays),
+	}[g.random.IntN(3)])
 }
 
 func (g *game) repair() {

@@ -46,13 +46,16 @@ func (s *session) use(work func(*conn) error) error {
 }
 
 // send hands a statement to work, unless the server would drop the connection for its size.
-func (s *session) send(statement *sqldb.Statement, work func(c *conn, text string) error) error {
+func (s *session) send(ctx context.Context, statement *sqldb.Statement, work func(c *conn, text string) error) error {
 	if len(statement.SQL) > s.server.longestStatement() {
 		return tooLarge(len(statement.SQL), s.server)
 	}
 	text := s.pending + string(statement.SQL)
 	s.pending = ""
 	err := s.use(func(c *conn) error { return work(c, text) })
+	if ctx.Err() != nil {
+		s.abandon() // The driver may be closing it, whether or not the statement got through.
+	}
 	if denied(err) || readOnly(err) {
 		s.owner.dialer.retire()
 	}
@@ -65,7 +68,7 @@ func tooLarge(size int, server server) *record.Error {
 }
 
 func (s *session) Exec(ctx context.Context, statement *sqldb.Statement) (matched int64, err error) {
-	err = s.send(statement, func(c *conn, text string) error {
+	err = s.send(ctx, statement, func(c *conn, text string) error {
 		result, err := c.ExecContext(ctx, text, nil)
 		if err == nil {
 			matched, err = result.RowsAffected()
@@ -76,7 +79,7 @@ func (s *session) Exec(ctx context.Context, statement *sqldb.Statement) (matched
 }
 
 func (s *session) Query(ctx context.Context, statement *sqldb.Statement, types []record.Type, emit connector.Emit) error {
-	return s.send(statement, func(c *conn, text string) error { return c.query(ctx, text, types, emit) })
+	return s.send(ctx, statement, func(c *conn, text string) error { return c.query(ctx, text, types, emit) })
 }
 
 // query emits the rows of every result that the text gives.
