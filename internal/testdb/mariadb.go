@@ -98,7 +98,9 @@ func (mariadb) open(s *Server, database string) (*sql.DB, error) {
 
 // dropDatabase first ends the sessions whose locks would hold it up.
 func (mariadb) dropDatabase(ctx context.Context, admin *sql.DB, name string) error {
-	sessions, err := textRows(admin, "SELECT id FROM information_schema.processlist WHERE db = ?", []any{name})
+	// A session that reads the catalogue may be another test's, passing through this database. It ends by itself.
+	sessions, err := textRows(admin,
+		"SELECT id FROM information_schema.processlist WHERE db = ? AND coalesce(info, '') NOT LIKE '%information_schema%'", []any{name})
 	if err != nil {
 		return err
 	}
